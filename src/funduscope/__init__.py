@@ -1,0 +1,37 @@
+"""Grade diabetic retinopathy from fundus photographs. Research use, not a medical device."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from funduscope.grading.grader import Grader
+    from funduscope.models.base import Classifier
+
+__all__ = ["FunduscopeError", "create_model", "load"]
+__version__ = "0.1.0"
+
+from funduscope.errors import FunduscopeError, needing_extra
+
+# Both libraries report usage unless told otherwise before they are imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+
+def load(bundle: str | os.PathLike[str] | None = None, device: str = "auto") -> Grader:
+    """Open a model bundle, by default the one inside the package."""
+    from funduscope.grading.bundle import open_bundle
+    from funduscope.grading.grader import Grader
+
+    return Grader(open_bundle(bundle), device)
+
+
+def create_model(
+    name: str, num_classes: int = 5, pretrained: bool | str = False, **options: Any
+) -> Classifier:
+    """Build a registered architecture as a PyTorch module."""
+    with needing_extra("train"):
+        from funduscope.models import registry
+
+    return registry.create_model(name, num_classes, pretrained, **options)

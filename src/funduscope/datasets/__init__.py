@@ -1,0 +1,1 @@
+"""Label files, their audit, and splits."""

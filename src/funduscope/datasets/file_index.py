@@ -1,0 +1,96 @@
+"""Match the names in a table to files."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+
+from funduscope.photos.read import SUFFIXES
+from funduscope.photos.walk import absolute
+
+SPLIT_WORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing", "public", "private", "solution"), "test"),
+}
+
+
+def split_named_in(text: str) -> str:
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+    splits = {SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS}
+    return splits.pop() if len(splits) == 1 else ""
+
+
+def as_path(name: str) -> PurePosixPath:
+    return PurePosixPath(name.replace("\\", "/"))
+
+
+class FileIndex:
+    """Files by name, whatever its letter case, slashes and extension."""
+
+    def __init__(self, files: Iterable[Path], roots: Iterable[Path] = ()) -> None:
+        self.files = list(files)
+        self.roots = [absolute(root) for root in roots]
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        self._by_ending: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        for file in self.files:
+            self._by_name[_key(file.name)].append(file)
+            self._by_ending[_fold(file.parent.name), _key(file.name)].append(file)
+        self._all = set(self.files)
+
+    def find(self, name: str, split: str = "") -> list[Path]:
+        """The files that fit best. More than one means that the name is ambiguous."""
+        written = as_path(name)
+        if not written.name:
+            return []
+        for root in self.roots:
+            if (exact := absolute(root / written)) in self._all:
+                return [exact]
+        if written.is_absolute() and Path(written).is_file():
+            return [absolute(written)]
+        key, folders = _key(written.name), [_fold(part) for part in written.parts[:-1]]
+        found = self._by_ending.get((*folders[-1:], key)) or self._by_name.get(key, [])
+        if folders and _fold(found[0].parent.name if found else "") != folders[-1]:
+            # A namesake in another folder is another photograph. Only a copy of the files with
+            # the folders flattened or renamed, which has no such folder, is matched by name.
+            found = [] if folders[-1] in self._folder_names else found
+        elif len(folders) > 1:
+            found = _best(found, lambda file: _shared_ending(file, folders))
+        found = _best(found, lambda file: split != "" and _split_of(file) == split)
+        return _best(found, lambda file: _fold(file.name) == _fold(written.name))
+
+    @cached_property
+    def _folder_names(self) -> set[str]:
+        return {folder for folder, _ in self._by_ending}
+
+
+def _best(files: list[Path], merit: Callable[[Path], int]) -> list[Path]:
+    if len(files) < 2:
+        return files
+    merits = [merit(file) for file in files]
+    highest = max(merits)
+    return [file for file, each in zip(files, merits, strict=True) if each == highest]
+
+
+def _shared_ending(file: Path, folders: list[str]) -> int:
+    pairs = zip(reversed(file.parts[:-1]), reversed(folders), strict=False)
+    return sum(1 for _ in takewhile(lambda pair: _fold(pair[0]) == pair[1], pairs))
+
+
+def _split_of(file: Path) -> str:
+    return next(filter(None, map(split_named_in, reversed(file.parts[-4:-1]))), "")
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _key(name: str) -> str:
+    stem, dot, suffix = _fold(name).rpartition(".")
+    key = stem if dot + suffix in SUFFIXES else _fold(name)
+    # A spreadsheet turns the name 007 into 7, or into 7.0.
+    number = re.fullmatch(r"0*(\d+)(\.0)?", key)
+    return number[1] if number else key

@@ -1,0 +1,58 @@
+"""A labelled dataset in memory."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from funduscope.grading.task import Task
+
+SPLITS = ("train", "val", "test")
+EXCLUDED = "excluded"
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    file: Path
+    label: int
+    person: str = ""
+    split: str = ""
+    source: str = ""
+    """The camera or dataset, where several are joined."""
+    mask: Path | None = None
+    group: str = ""
+    """Shared by a person's photographs and their duplicates. The audit sets it."""
+
+
+class Finding(NamedTuple):
+    kind: str
+    file: str
+    detail: str
+    related: tuple[Path, ...] = ()
+    """Photographs that show it."""
+
+
+@dataclass
+class Dataset:
+    task: Task
+    items: list[Item]
+    findings: list[Finding] = field(default_factory=list)
+    unlisted: list[Path] = field(default_factory=list)
+    """Photographs that no row names."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One photograph as a label file gives it, before its file and class are settled."""
+
+    name: str
+    label: str
+    place: str
+    """The label file and line, for messages."""
+    person: str = ""
+    eye: str = ""
+    split: str = ""
+    source: str = ""
+    mask: str = ""
+    file: Path | None = None
+    for_measuring: str | None = None
+    """In exported reviews: the blind answer on a randomly picked case, or else empty."""

@@ -1,0 +1,103 @@
+"""A model's answers on labelled photographs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from funduscope.datasets.items import Item
+from funduscope.datasets.split import components, links
+from funduscope.errors import FunduscopeError
+from funduscope.grading.bundle import SEEN, Bundle
+from funduscope.grading.grader import Examined, Grader, refusal_for
+from funduscope.grading.result import Result
+from funduscope.grading.task import Task
+from funduscope.parallel import in_parallel
+from funduscope.photos.fingerprint import fingerprint, matching_pairs
+from funduscope.photos.read import read_bytes
+
+
+@dataclass(frozen=True)
+class Answer:
+    item: Item
+    result: Result
+    fingerprint: np.ndarray | None
+    person: str
+
+
+def examine_item(grader: Grader, item: Item) -> Examined:
+    try:
+        return grader.examine(read_bytes(item.file))
+    except FunduscopeError as error:
+        return Examined(refusal_for(error))
+
+
+def collect_answers(grader: Grader, items: Sequence[Item]) -> list[Answer]:
+    def answer(item: Item) -> Answer:
+        examined = examine_item(grader, item)
+        return Answer(
+            item,
+            replace(examined.result, evidence_map=None, regions=()),
+            fingerprint(examined.prepared.pixels) if examined.prepared else None,
+            item.group or item.person or (examined.header.person if examined.header else ""),
+        )
+
+    return list(in_parallel(answer, items, "Grading", len(items)))
+
+
+def recognise(
+    answers: Sequence[Answer], bundles: Sequence[Bundle]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which photographs a bundle has seen, and a number for each person with their duplicates."""
+    usable = np.flatnonzero([answer.fingerprint is not None for answer in answers])
+    own = [each[None] for answer in answers if (each := answer.fingerprint) is not None]
+    prints = np.concatenate([*own, *(bundle.array(SEEN) for bundle in bundles)])
+    picture = components(len(prints), matching_pairs(prints))
+    seen = np.zeros(len(answers), bool)
+    seen[usable] = np.isin(picture[: len(own)], picture[len(own) :])
+    copies = usable[links(picture[: len(own)].tolist())]
+    people = links(answer.person for answer in answers)
+    return seen, components(len(answers), np.concatenate([copies, people]))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Answers as arrays. A refused photograph is class 0, with a referable probability of 0.5."""
+
+    task: Task
+    labels: np.ndarray
+    graded: np.ndarray
+    grades: np.ndarray
+    probabilities: np.ndarray
+    p_referable: np.ndarray
+    decisions: np.ndarray
+    doubts: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, task: Task, labels: Sequence[int], results: Sequence[Result]) -> Self:
+        flat = np.full(len(task.classes), 1 / len(task.classes))
+        probabilities = np.array(
+            [flat if each.probabilities is None else each.probabilities for each in results]
+        )
+        p_referable = np.array(
+            [0.5 if each.p_referable is None else each.p_referable for each in results]
+        )
+        doubts = {
+            "top probability": 1 - probabilities.max(1),
+            "entropy": -(probabilities * np.log(probabilities + 1e-12)).sum(1),
+        }
+        if any(each.uncertainty is not None for each in results):
+            doubts["uncertainty"] = np.array([each.uncertainty or 0.0 for each in results])
+            doubts["conflict"] = np.array([each.conflict or 0.0 for each in results])
+        return cls(
+            task,
+            np.array(labels),
+            np.array([each.status == "graded" for each in results]),
+            np.array([each.grade or 0 for each in results]),
+            probabilities,
+            p_referable,
+            np.array([each.decision or "retake" for each in results]),
+            doubts,
+        )

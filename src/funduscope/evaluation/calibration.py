@@ -1,0 +1,80 @@
+"""Fit probabilities and decision thresholds to labelled photographs."""
+
+import math
+
+import numpy as np
+from scipy import optimize, special, stats
+
+from funduscope.grading.bundle import Calibration, Thresholds
+from funduscope.grading.task import Task
+
+CONFIDENCE = 0.9
+# Pulls the fit towards its start about as hard as a few photographs would, so that a class
+# with no examples keeps its probability.
+PRIOR_WEIGHT = 2.0
+
+
+def fit_calibration(
+    logits: np.ndarray, labels: np.ndarray, start: Calibration | None = None
+) -> Calibration:
+    """One scale and a bias for each class, by penalised maximum likelihood."""
+    classes = logits.shape[1]
+    origin = np.array([math.log(start.scale), *start.bias]) if start else np.zeros(classes + 1)
+    truth = np.eye(classes)[labels]
+
+    def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
+        scaled = math.exp(values[0]) * logits
+        log_p = special.log_softmax(scaled + values[1:], axis=1)
+        excess, moved = np.exp(log_p) - truth, values - origin
+        gradient = np.array([(excess * scaled).sum(), *excess.sum(0)]) + PRIOR_WEIGHT * moved
+        return -(truth * log_p).sum() + PRIOR_WEIGHT / 2 * moved @ moved, gradient
+
+    best = optimize.minimize(cost, origin, jac=True, method="L-BFGS-B").x
+    return Calibration(math.exp(best[0]), tuple(best[1:].tolist()))
+
+
+def positives_needed(sensitivity: float) -> int:
+    """The fewest referable eyes that, if all are found, show the sensitivity at CONFIDENCE."""
+    return math.ceil(math.log(1 - CONFIDENCE) / math.log(sensitivity))
+
+
+def choose_thresholds(
+    p_referable: np.ndarray, referable: np.ndarray, sources: np.ndarray, sensitivity: float
+) -> Thresholds:
+    """`refer` reaches the sensitivity on these photographs, pooled.
+
+    `clear` is lower: it reaches it with CONFIDENCE, and in every source that is large enough.
+    With too few referable eyes to show that, it is 0, and no eye is cleared.
+    """
+    scores = np.sort(p_referable[referable])
+    if not scores.size:
+        return Thresholds(0.0, 0.5, sensitivity)
+    # An eye that is likelier referable than not is always referred.
+    refer = min(0.5, scores[math.floor(round((1 - sensitivity) * len(scores), 9))])
+    by_source = [p_referable[referable & (sources == source)] for source in np.unique(sources)]
+    large = [each for each in by_source if len(each) >= positives_needed(sensitivity)]
+    clear = min(refer, *(_safe_threshold(each, sensitivity) for each in (scores, *large)))
+    return Thresholds(float(clear), float(refer), sensitivity)
+
+
+def _safe_threshold(scores: np.ndarray, sensitivity: float) -> float:
+    chance = stats.binom.cdf(np.arange(len(scores)), len(scores), 1 - sensitivity)
+    allowed_misses = np.count_nonzero(chance <= 1 - CONFIDENCE) - 1
+    return float(np.sort(scores)[allowed_misses]) if allowed_misses >= 0 else 0.0
+
+
+def calibrate(
+    logits: np.ndarray,
+    labels: np.ndarray,
+    sources: np.ndarray,
+    task: Task,
+    sensitivity: float,
+    start: Calibration | None = None,
+) -> tuple[Calibration, Thresholds | None]:
+    calibration = fit_calibration(logits.astype(np.float64), labels, start)
+    if not task.referable:
+        return calibration, None
+    p_referable = task.p_referable(calibration.probabilities(logits))
+    return calibration, choose_thresholds(
+        p_referable, task.is_referable(labels), sources, sensitivity
+    )

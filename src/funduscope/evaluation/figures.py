@@ -1,0 +1,147 @@
+"""Every reported figure, with bootstrap intervals that resample people."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import msgspec
+import numpy as np
+
+from funduscope.evaluation import metrics
+from funduscope.evaluation.answers import Scores
+from funduscope.grading.bundle import Thresholds
+from funduscope.grading.result import URGENCY
+
+RESAMPLES = 1000
+PASSED_ON = 0.2
+Statistic = Callable[[np.ndarray], Mapping[str, float]]
+"""Figures from a weight for each photograph."""
+
+
+class Figure(msgspec.Struct, frozen=True):
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    undefined: str | None = None
+    """Why there is no value."""
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"undefined ({self.undefined})"
+        if isinstance(self.value, int):
+            return str(self.value)
+        interval = "" if self.low is None else f" ({self.low:.3f} to {self.high:.3f})"
+        return f"{self.value:.3f}{interval}"
+
+
+def bootstrap(statistic: Statistic, people: np.ndarray, seed: int = 0) -> dict[str, Figure]:
+    """95% percentile intervals. `people` numbers each photograph's person."""
+    _, person = np.unique(people, return_inverse=True)
+    count, rng = person.max() + 1, np.random.default_rng(seed)
+    draws = [
+        statistic(np.bincount(rng.integers(count, size=count), minlength=count)[person])
+        for _ in range(RESAMPLES)
+    ]
+    figures = {}
+    for name, value in statistic(np.ones(len(people))).items():
+        defined = [draw[name] for draw in draws if not np.isnan(draw[name])]
+        if np.isnan(value):
+            figures[name] = Figure(None, undefined=_why_undefined(name))
+        elif count < 2 or len(defined) < RESAMPLES / 2:
+            figures[name] = Figure(float(value))
+        else:
+            figures[name] = Figure(float(value), *np.quantile(defined, (0.025, 0.975)).tolist())
+    return figures
+
+
+def pooled_ratios(tally: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Figure]:
+    """From a part and a whole for each photograph, to the ratio of their sums."""
+    parts = np.array(list(tally.values()), float)
+
+    def ratios(weights: np.ndarray) -> dict[str, float]:
+        sums = weights @ parts
+        return dict(zip(tally, metrics.ratio(sums[:, 0], sums[:, 1]).tolist(), strict=True))
+
+    count = parts.shape[1]
+    return {"photographs": Figure(count), **bootstrap(ratios, np.arange(count))}
+
+
+def summary_figures(scores: Scores, weights: np.ndarray) -> dict[str, float]:
+    task, labels = scores.task, scores.labels
+    # Among unordered classes, 0 is no safe default: there a refusal is simply wrong.
+    answered = weights if task.ordered else weights * scores.graded
+    matrix = metrics.confusion(labels, scores.grades, len(task.classes), answered)
+    figures = {"accuracy": float(metrics.ratio(np.trace(matrix), weights.sum()))}
+    if task.ordered:
+        figures["kappa"] = metrics.quadratic_kappa(matrix)
+    if task.referable:
+        figures |= _referral_figures(scores, weights)
+    if task.ordered and len(task.classes) > 2:
+        any_disease = np.where(scores.graded, 1 - scores.probabilities[:, 0], 0.5)
+        figures["any_disease_auc"] = metrics.auc(labels > 0, any_disease, weights)
+    figures["calibration_error"] = metrics.calibration_error(
+        scores.probabilities.argmax(1) == labels,
+        scores.probabilities.max(1),
+        weights * scores.graded,
+    )
+    figures["refused"] = float(metrics.ratio(weights @ ~scores.graded, weights.sum()))
+    # As in scikit-learn, a macro average takes the classes that occur or are predicted.
+    occurring = matrix.sum(0) + matrix.sum(1) > 0
+    for name, values in metrics.per_class(matrix).items():
+        total = np.nan_to_num(values[occurring]).sum()
+        figures[f"macro_{name}"] = float(metrics.ratio(total, occurring.sum()))
+        figures |= {f"{name}/{index}": value for index, value in enumerate(values.tolist())}
+    return figures
+
+
+def _referral_figures(scores: Scores, weights: np.ndarray) -> dict[str, float]:
+    referable = scores.task.is_referable(scores.labels)
+    figures = {
+        "referable_auc": metrics.auc(referable, scores.p_referable, weights),
+        "referable_calibration_error": metrics.calibration_error(
+            referable, scores.p_referable, weights * scores.graded
+        ),
+    }
+    for name, eyes in (("referable", weights * referable), ("other", weights * ~referable)):
+        for decision in URGENCY:
+            share = metrics.ratio(eyes @ (scores.decisions == decision), eyes.sum())
+            figures[f"{name}/{decision}"] = float(share)
+    return figures
+
+
+def error_detectors(
+    scores: Scores, thresholds: Thresholds | None
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Among graded photographs: the errors, and each measure of doubt that might find them.
+
+    With thresholds, an error is a wrong side of the `refer` threshold; else a wrong class.
+    """
+    wrong, doubts = scores.grades != scores.labels, dict(scores.doubts)
+    if thresholds:
+        wrong = (scores.p_referable >= thresholds.refer) != scores.task.is_referable(scores.labels)
+        odds = _log_odds(scores.p_referable) - _log_odds(np.array(thresholds.refer))
+        doubts["nearness to the threshold"] = -np.abs(odds)
+    return wrong[scores.graded], {name: each[scores.graded] for name, each in doubts.items()}
+
+
+def detector_figures(
+    wrong: np.ndarray, doubts: Mapping[str, np.ndarray], weights: np.ndarray
+) -> dict[str, float]:
+    figures = {}
+    for name, doubt in doubts.items():
+        order = np.argsort(-doubt, kind="stable")
+        least_sure = order[weights[order].cumsum() <= PASSED_ON * weights.sum()]
+        removed = metrics.ratio((weights * wrong)[least_sure].sum(), weights @ wrong)
+        figures[f"auc/{name}"] = metrics.auc(wrong, doubt, weights)
+        figures[f"errors_removed/{name}"] = float(removed)
+    return figures
+
+
+def _log_odds(probability: np.ndarray) -> np.ndarray:
+    return np.log((probability + 1e-9) / (1 - probability + 1e-9))
+
+
+def _why_undefined(name: str) -> str:
+    if "auc" in name:
+        return "needs cases of both kinds"
+    if name == "kappa":
+        return "labels and grades are all one class"
+    return "never predicted" if name.startswith("precision") else "no such cases"

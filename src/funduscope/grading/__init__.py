@@ -1,0 +1,1 @@
+"""Bundles, the runtime, the gate, decisions and their roll-up."""

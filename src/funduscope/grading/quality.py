@@ -1,0 +1,58 @@
+"""Simple measures of a prepared photograph, taken at one size whatever its own."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from funduscope.photos.prepare import inside_of, resize
+
+SIDE = 256
+# The rim and its halo are left out.
+_MARGIN = np.ones((17, 17), np.uint8)
+
+
+@dataclass(frozen=True)
+class Quality:
+    brightness: float
+    """The median of the brightest channel, from 0 to 255."""
+    colour: float
+    """How far red or green leads blue, as a share of the brightness."""
+    contrast: float
+    """The strength of vessel-sized detail, as a share of the local brightness."""
+    sharpness: float
+    """Fine detail over coarse detail."""
+    glare: float
+    """The share of the field that is burnt out."""
+    shadow: float
+    """The share of the field that is nearly black."""
+    field: float
+    """The field's area, as a share of a whole circle's."""
+
+
+def measure_quality(pixels: np.ndarray) -> Quality:
+    small = resize(pixels, SIDE, SIDE)
+    inside = inside_of(small)
+    core = cv2.erode(inside, _MARGIN, borderValue=(0,))
+    if not core.any():
+        return Quality(0, 0, 0, 0, 0, 0, 0)
+    green = cv2.extractChannel(small, 1).astype(np.float32)
+    fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (0.7, 1.4, 2.8))
+    light = coarse + 10
+    fine_detail = cv2.mean(cv2.absdiff(fine, middle) / light, core)[0]
+    coarse_detail = cv2.mean(cv2.absdiff(middle, coarse) / light, core)[0]
+
+    red, green, blue = (
+        channel[::4, ::4][inside[::4, ::4] > 0].astype(np.float32) for channel in cv2.split(small)
+    )
+    brightest = np.maximum(np.maximum(red, green), blue)
+    brightness, highlight = np.quantile(brightest, (0.5, 0.9))
+    return Quality(
+        brightness=float(brightness),
+        colour=float((np.maximum(red, green) - blue).mean() / brightest.mean()),
+        contrast=coarse_detail,
+        sharpness=fine_detail / (coarse_detail + 1e-6),
+        glare=float((green > 240).mean()),
+        shadow=float((brightest < 0.25 * highlight).mean()),
+        field=cv2.countNonZero(inside) / (np.pi / 4 * SIDE**2),
+    )

@@ -1,0 +1,59 @@
+"""From an evidence map to places in the photograph, and to a fixed colour scale."""
+
+import cv2
+import numpy as np
+
+from funduscope.grading.result import Region
+from funduscope.grading.task import Task
+from funduscope.photos.prepare import Frame
+
+MAX_REGIONS = 20
+REACH = 2
+"""A region takes in this many cells on each side of its peak."""
+# The colour scale is logarithmic between these multiples of the bundle's evidence floor.
+SCALE_START, SCALE_END = 0.5, 50.0
+
+
+def disease_map(maps: np.ndarray, task: Task) -> np.ndarray:
+    return maps[list(task.diseased)].clip(min=0).sum(0)
+
+
+def find_regions(disease: np.ndarray, floor: float, frame: Frame) -> tuple[Region, ...]:
+    """Boxes around the peaks that reach the floor, strongest first. No cell counts twice."""
+    is_peak = (disease >= floor) & (disease == cv2.dilate(disease, np.ones((3, 3), np.uint8)))
+    peaks = np.argwhere(is_peak)[np.argsort(-disease[is_peak], kind="stable")]
+    total, unclaimed = float(disease.sum()), disease.copy()
+    regions: list[Region] = []
+    for row, column in peaks.tolist():
+        if len(regions) == MAX_REGIONS:
+            break
+        if unclaimed[row, column] > 0:
+            window = unclaimed[_around(row, REACH), _around(column, REACH)]
+            regions.append(_region(disease, row, column, float(window.sum()) / total, frame))
+            window[:] = 0
+    return tuple(sorted(regions, key=lambda region: -region.share))
+
+
+def colour_levels(maps: np.ndarray, task: Task, floor: float) -> np.ndarray:
+    """Each class's map, then the disease map, as bytes on the one fixed scale."""
+    layers = np.concatenate([maps, disease_map(maps, task)[None]]) / (floor * SCALE_START)
+    levels = np.log(layers.clip(min=1)) * (255 / np.log(SCALE_END / SCALE_START))
+    return levels.clip(max=255).astype(np.uint8)
+
+
+def _around(index: int, reach: int) -> slice:
+    return slice(max(0, index - reach), index + reach + 1)
+
+
+def _region(disease: np.ndarray, row: int, column: int, share: float, frame: Frame) -> Region:
+    rows, columns = _around(row, 1), _around(column, 1)
+    moments = cv2.moments(disease[rows, columns] / disease[row, column])
+    x = (columns.start + moments["m10"] / moments["m00"] + 0.5) / disease.shape[1]
+    y = (rows.start + moments["m01"] / moments["m00"] + 0.5) / disease.shape[0]
+    half = (REACH + 0.5) / len(disease)
+    left, top = frame.to_original(x - half, y - half)
+    right, bottom = frame.to_original(x + half, y + half)
+    left, top = min(max(0, round(left)), frame.width - 1), min(max(0, round(top)), frame.height - 1)
+    width = max(1, min(frame.width, round(right)) - left)
+    height = max(1, min(frame.height, round(bottom)) - top)
+    return Region(left, top, width, height, share)

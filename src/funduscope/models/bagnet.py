@@ -1,0 +1,60 @@
+"""BagNet-33: a ResNet-50 whose cells each see only a 33 px patch.
+
+Layers are named as in the published weights, so that those load as they are.
+"""
+
+from torch import Tensor, nn
+
+from funduscope.models.backbones import Pretrained, load_weights
+
+RECEPTIVE_FIELD = 33
+
+
+class _Bottleneck(nn.Module):
+    def __init__(self, channels: int, width: int, stride: int, opens_stage: bool) -> None:
+        super().__init__()
+        self.conv1, self.bn1 = nn.Conv2d(channels, width, 1, bias=False), nn.BatchNorm2d(width)
+        self.conv2 = nn.Conv2d(width, width, 3 if opens_stage else 1, stride, bias=False)
+        self.bn2 = nn.BatchNorm2d(width)
+        self.conv3 = nn.Conv2d(width, 4 * width, 1, bias=False)
+        self.bn3 = nn.BatchNorm2d(4 * width)
+        shortcut = [
+            nn.Conv2d(channels, 4 * width, 1, stride, bias=False),
+            nn.BatchNorm2d(4 * width),
+        ]
+        self.downsample = nn.Sequential(*shortcut * opens_stage)
+
+    def forward(self, features: Tensor) -> Tensor:
+        main = self.bn1(self.conv1(features)).relu()
+        main = self.bn3(self.conv3(self.bn2(self.conv2(main)).relu()))
+        return (main + self.downsample(features)[..., : main.shape[2], : main.shape[3]]).relu()
+
+
+class BagNet(nn.Module):
+    widths = (2048,)
+
+    def __init__(self, pretrained: Pretrained = False) -> None:
+        super().__init__()
+        self.conv1, self.conv2 = nn.Conv2d(3, 64, 1, bias=False), nn.Conv2d(64, 64, 3, bias=False)
+        self.bn1 = nn.BatchNorm2d(64)
+        self.layer1 = _stage(64, 64, depth=3, stride=2)
+        self.layer2 = _stage(256, 128, depth=4, stride=2)
+        self.layer3 = _stage(512, 256, depth=6, stride=2)
+        self.layer4 = _stage(1024, 512, depth=3, stride=1)
+        load_weights(self, "BagNet-33", pretrained)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        stem = self.bn1(self.conv2(self.conv1(images))).relu()
+        return [self.layer4(self.layer3(self.layer2(self.layer1(stem))))]
+
+    def first_centre(self, stride: int) -> float:
+        return RECEPTIVE_FIELD / 2
+
+    @staticmethod
+    def map_side(size: int) -> int:
+        return (size - RECEPTIVE_FIELD) // 8 + 1
+
+
+def _stage(channels: int, width: int, depth: int, stride: int) -> nn.Sequential:
+    rest = (_Bottleneck(4 * width, width, 1, opens_stage=False) for _ in range(depth - 1))
+    return nn.Sequential(_Bottleneck(channels, width, stride, opens_stage=True), *rest)

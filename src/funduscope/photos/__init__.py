@@ -1,0 +1,1 @@
+"""Read a file, find the fundus, and map coordinates both ways."""

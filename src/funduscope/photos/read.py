@@ -1,0 +1,164 @@
+"""Decode a picture into upright 8-bit RGB."""
+
+import io
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from funduscope.errors import FunduscopeError, UnreadablePhoto
+
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".dcm"}
+UNSUPPORTED_SUFFIXES = {".heic", ".avif", ".gif", ".jp2", ".ppm", ".cr2", ".cr3", ".nef", ".dng"}
+SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\x00", b"MM\x00*")
+MAX_PIXELS = 150_000_000
+MAX_BYTES = 1_500_000_000
+TOO_MANY_PIXELS = f"the picture has over {MAX_PIXELS // 10**6} megapixels: export it smaller"
+
+# Pillow warns from 89 megapixels on; MAX_PIXELS is the limit here.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+@dataclass(frozen=True)
+class Photo:
+    pixels: np.ndarray
+    """Upright RGB, which the JPEG decoder may have scaled down."""
+    width: int
+    height: int
+    """Size of the upright original."""
+    reduction: int = 1
+    """Pixels of the original along one decoded pixel."""
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            raise UnreadablePhoto("there is no such file, or its link is broken")
+        if path.stat().st_size > MAX_BYTES:
+            raise UnreadablePhoto(f"the file is over {MAX_BYTES / 1e9} GB: export it smaller")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadablePhoto(f"the file cannot be opened: {error.strerror}") from error
+
+
+def is_dicom(content: bytes) -> bool:
+    # Some exporters leave out the preamble, and begin with an element of group 2 or 8.
+    bare = content[:2] in (b"\x02\x00", b"\x08\x00") and content[3:4] == b"\x00"
+    return content[128:132] == b"DICM" or bare
+
+
+def looks_like_photo(path: Path) -> bool:
+    """By its suffix or, failing that, by its first bytes."""
+    if path.name.startswith("._"):  # macOS keeps a file's attributes under such a name.
+        return False
+    if path.suffix.lower() in SUFFIXES | UNSUPPORTED_SUFFIXES:
+        return True
+    try:
+        if not path.is_file():
+            return True
+        with path.open("rb") as file:
+            start = file.read(132)
+    except OSError:
+        return True  # Reading it will give the reason.
+    return is_dicom(start) or start.startswith(SIGNATURES) or start[8:12] == b"WEBP"
+
+
+def decode(content: bytes, min_side: int | None = None, frame: int = 0) -> Photo:
+    """Decode a file. A JPEG is scaled down for as long as both sides stay `min_side` long."""
+    if not content:
+        raise UnreadablePhoto("the file is empty")
+    try:
+        if is_dicom(content):
+            from funduscope.photos import dicom  # pydicom takes 0.2 s to import.
+
+            return from_array(dicom.read_pixels(content, frame, MAX_PIXELS))
+        image = Image.open(io.BytesIO(content), formats=FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise UnreadablePhoto(TOO_MANY_PIXELS)
+        if _has_deep_colour(image):
+            return _decode_deep_colour(content, image)
+        return from_image(image, min_side)
+    except FunduscopeError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise UnreadablePhoto(TOO_MANY_PIXELS) from error
+    except UnidentifiedImageError as error:
+        raise UnreadablePhoto(
+            "the file is damaged, or is not JPEG, PNG, TIFF, BMP, WebP or DICOM"
+        ) from error
+    except Exception as error:  # Decoders raise many kinds of error on damaged files.
+        raise UnreadablePhoto(f"the file is damaged or cut short ({error})") from error
+
+
+def from_image(image: Image.Image, min_side: int | None = None) -> Photo:
+    stored_width, stored_height = image.size
+    if min_side:
+        image.draft("RGB", (min_side, min_side))
+    reduction = round(stored_width / image.width)
+    image.load()
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    if orientation != 1:
+        image = ImageOps.exif_transpose(image)
+    if image.mode != "RGB" and not image.mode.startswith(("I", "F")):
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    photo = from_array(np.asarray(image))
+    if reduction == 1:
+        return photo
+    turned = orientation in (5, 6, 7, 8)
+    width, height = (stored_height, stored_width) if turned else (stored_width, stored_height)
+    return Photo(photo.pixels, width, height, reduction)
+
+
+def from_array(array: np.ndarray) -> Photo:
+    """Take grey, RGB or RGBA with channels last: integers, or floats from 0 to 1 or 255."""
+    if array.ndim == 2:
+        array = array[..., None]
+    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or array.dtype.kind not in "uif":
+        raise UnreadablePhoto(
+            f"expected numbers shaped (height, width, 3), got {array.dtype} shaped {array.shape}"
+        )
+    height, width, channels = array.shape
+    if not 0 < height * width <= MAX_PIXELS:
+        raise UnreadablePhoto(TOO_MANY_PIXELS if array.size else "the picture has no pixels")
+    pixels = _eight_bit(array[..., :3])
+    if channels == 1:
+        pixels = np.repeat(pixels, 3, axis=2)
+    elif channels == 4:
+        pixels = pixels * (array[..., 3:] > 0)
+    return Photo(np.ascontiguousarray(pixels), width, height)
+
+
+def _eight_bit(array: np.ndarray) -> np.ndarray:
+    if array.dtype == np.uint8:
+        return array
+    peak = float(array.max())
+    if not np.isfinite(peak) or array.min() < 0:
+        raise UnreadablePhoto("the picture holds negative or missing values")
+    # Cameras put 10, 12 or 14 bits into 16-bit files without scaling them.
+    depths = (1, 8, 16) if array.dtype.kind == "f" else (8, 10, 12, 14, 16)
+    white = next((2**bits - 1 for bits in depths if peak < 2**bits), peak)
+    usable = array if array.dtype == np.uint16 else array.astype(np.float32)
+    return cv2.convertScaleAbs(usable, alpha=255 / white).reshape(array.shape)
+
+
+def _has_deep_colour(image: Image.Image) -> bool:
+    tiles = getattr(image, "tile", [])
+    return (
+        image.mode in ("RGB", "RGBA")
+        and image.format in ("PNG", "TIFF")
+        and any(";16" in str(tile.args) for tile in tiles)
+    )
+
+
+def _decode_deep_colour(content: bytes, image: Image.Image) -> Photo:
+    """Pillow keeps only the high byte of 16-bit colour, which blackens 12-bit data."""
+    array = cv2.imdecode(
+        np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH
+    )
+    if array is None:
+        raise UnreadablePhoto(f"the 16-bit {image.format} file is damaged or cut short")
+    return from_array(array)

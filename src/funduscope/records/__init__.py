@@ -1,0 +1,1 @@
+"""What leaves a results folder: labels, PDF reports and FHIR bundles."""

@@ -1,0 +1,53 @@
+"""Grade photographs that were dropped on the page."""
+
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path, PureWindowsPath
+
+from werkzeug.datastructures import FileStorage
+
+import funduscope
+from funduscope.errors import FunduscopeError
+from funduscope.grading.bundle import open_bundle
+from funduscope.screening.batch import Batch, find_files
+from funduscope.screening.report import REPORT
+from funduscope.screening.store import Store
+
+FOLDER = "dropped"
+
+
+def grade_dropped(
+    folder: Path, uploads: Sequence[FileStorage], model: Path | None, device: str
+) -> Path:
+    """Keep the files in a new folder, so that ids in their names hold for this drop alone."""
+    with Store(folder) as store:
+        version, recorded = store.fact("model"), store.fact("bundle")
+    grader = funduscope.load(
+        model or (None if open_bundle().version == version else recorded), device
+    )
+    if grader.bundle.version != version:
+        raise FunduscopeError("Another model graded this folder. Start `review` with its --model.")
+    (folder / FOLDER).mkdir(exist_ok=True)
+    drop = Path(tempfile.mkdtemp(prefix=f"{date.today()}-", dir=folder / FOLDER))
+    try:
+        names = [_bare_name(upload.filename) for upload in uploads]
+        if repeated := [
+            name for name, count in Counter(map(str.casefold, names)).items() if count > 1
+        ]:
+            raise FunduscopeError(f"Two files are named {repeated[0]}. Drop them separately.")
+        for upload, name in zip(uploads, names, strict=True):
+            upload.save(drop / name)
+        files = find_files([drop])
+    except BaseException:
+        shutil.rmtree(drop)
+        raise
+    Batch(grader, folder, report=(folder / REPORT).exists()).run([drop], files)
+    return drop
+
+
+def _bare_name(name: str | None) -> str:
+    """Without folders of either kind. Werkzeug's own cleaner would erase non-Latin names."""
+    return PureWindowsPath(name or "").name.replace("\0", "").strip(". ") or "photograph"

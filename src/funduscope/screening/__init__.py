@@ -1,0 +1,1 @@
+"""A results folder: grade files into it, and keep its results and reviews."""

@@ -1,0 +1,1 @@
+"""Train a registered model on Lightning and export it as a bundle."""

@@ -1,0 +1,181 @@
+"""From a trained network to a calibrated bundle."""
+
+import logging
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from safetensors.torch import save_file
+
+from funduscope.datasets.items import Dataset, Item
+from funduscope.errors import FunduscopeError
+from funduscope.evaluation.calibration import calibrate
+from funduscope.grading import bundle
+from funduscope.grading.bundle import Architecture, Bundle, Lesson, Settings
+from funduscope.grading.familiarity import distance, fit_familiarity
+from funduscope.grading.regions import disease_map
+from funduscope.grading.runtime import Network
+from funduscope.grading.task import Task
+from funduscope.models.normalise import PixelModel
+from funduscope.models.opinions import conflict_loss
+from funduscope.parallel import in_parallel
+from funduscope.photos.fingerprint import fingerprint
+from funduscope.storage import write_json
+from funduscope.training.augment import AUGMENTATIONS
+from funduscope.training.data import CropCache
+from funduscope.training.recipe import Recipe
+
+AGREEMENT = 1e-3
+FAMILIAR_SAMPLE = 1000
+# This share of healthy validation photographs shows no region at all.
+QUIET_SHARE = 0.8
+
+
+class _Graph(torch.nn.Module):
+    """What grading reads of a model."""
+
+    def __init__(self, model: PixelModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
+        outputs = self.model(pixels)
+        names = ("logits", "features", "evidence", "head_evidence", "maps")
+        wanted = {name: outputs[name] for name in names if name in outputs}
+        if "head_evidence" in wanted:
+            # The mean over pairs of heads.
+            heads = wanted["head_evidence"]
+            wanted["conflict"] = conflict_loss(heads) / heads.shape[1]
+        return wanted
+
+
+def export_network(model: PixelModel, example: np.ndarray, path: Path) -> Network:
+    """Write the ONNX graph, and check it against PyTorch on the example."""
+    graph = _Graph(model.float().cpu()).eval()
+    pixels = torch.from_numpy(example)[None]
+    with torch.no_grad(), _quiet():
+        expected = graph(pixels)
+        program = torch.onnx.export(
+            graph, (pixels,), input_names=["pixels"], output_names=list(expected), verbose=False
+        )
+    assert program
+    proto = program.model_proto
+    _strip_notes(proto)
+    onnx.save(proto, path)
+    network = Network(path, "cpu")
+    exported = torch.from_numpy(network(example)["logits"]).softmax(-1)
+    gap = float((exported - expected["logits"][0].softmax(-1)).abs().max())
+    if not gap <= AGREEMENT:
+        raise FunduscopeError(f"The exported model differs from the trained one by {gap:.2g}.")
+    return network
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    architecture: Architecture
+    pretraining: str
+    parent: Bundle | None
+
+
+def export_bundle(
+    model: PixelModel, origin: Origin, recipe: Recipe, dataset: Dataset, cache: CropCache, out: Path
+) -> None:
+    task, parent = dataset.task, origin.parent
+    learned, choosing = (
+        [item for item in dataset.items if item.split == split] for split in ("train", "val")
+    )
+    with bundle.building(out) as folder:
+        weights = model.classifier.state_dict()
+        save_file({k: v.contiguous().clone() for k, v in weights.items()}, folder / bundle.WEIGHTS)
+        (folder / bundle.WEIGHTS).chmod(0o644)
+        network = export_network(model, cache.load(choosing[0])[0], folder / bundle.NETWORK)
+        familiar = _fit_familiar(network, learned, cache, recipe)
+        np.save(folder / bundle.FAMILIAR, familiar)
+        prints = [fingerprint(cache.load(item)[0])[None] for item in (*learned, *choosing)]
+        inherited = [parent.array(bundle.SEEN)] if parent else []
+        np.save(folder / bundle.SEEN, np.unique(np.concatenate(prints + inherited), axis=0))
+        if parent and (parent.folder / bundle.TERMS).exists():
+            (folder / bundle.TERMS).write_bytes((parent.folder / bundle.TERMS).read_bytes())
+
+        def validate(item: Item) -> tuple[np.ndarray, float, float]:
+            outputs = network(cache.load(item)[0])
+            return outputs["logits"], distance(familiar, outputs["features"]), _peak(outputs, task)
+
+        rows = in_parallel(validate, choosing, "Calibrating", len(choosing))
+        logits, distances, peaks = map(np.array, zip(*rows, strict=True))
+        labels = np.array([item.label for item in choosing])
+        sources = np.array([item.source for item in choosing])
+        calibration, thresholds = calibrate(logits, labels, sources, task, recipe.sensitivity)
+        settings = Settings(
+            name=origin.name,
+            task=task,
+            architecture=origin.architecture,
+            calibration=calibration,
+            thresholds=thresholds,
+            evidence_floor=_evidence_floor(peaks, labels, task),
+            usual_distance=max(1e-6, float(np.median(distances))),
+            pretraining=origin.pretraining,
+            learned_from=(*(parent.settings.learned_from if parent else ()), *_lessons(dataset)),
+        )
+        write_json(folder / bundle.SETTINGS, settings)
+
+
+def _fit_familiar(
+    network: Network, items: Sequence[Item], cache: CropCache, recipe: Recipe
+) -> np.ndarray:
+    """Half of the sample is augmented, so that another camera's tint counts for little."""
+    count = min(FAMILIAR_SAMPLE, 2 * len(items))
+
+    def features(draw: int) -> np.ndarray:
+        pixels, _ = cache.load(items[draw * len(items) // count])
+        augment = AUGMENTATIONS[(recipe.augmentation or "none") if draw % 2 else "none"]
+        return network(augment(pixels, None, np.random.default_rng(draw))[0])["features"]
+
+    return fit_familiarity(np.array([*in_parallel(features, range(count), "Exporting", count)]))
+
+
+def _peak(outputs: dict[str, np.ndarray], task: Task) -> float:
+    if "maps" not in outputs:
+        return 0.0
+    return float((disease_map(outputs["maps"], task) if task.diseased else outputs["maps"]).max())
+
+
+def _evidence_floor(peaks: np.ndarray, labels: np.ndarray, task: Task) -> float:
+    healthy = peaks[~np.isin(labels, task.diseased)]
+    if task.diseased and healthy.size:
+        return max(1e-6, float(np.quantile(healthy, QUIET_SHARE)))
+    return max(1e-6, float(np.median(peaks)) / 10)
+
+
+def _lessons(dataset: Dataset) -> Iterator[Lesson]:
+    counts: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
+    for item in dataset.items:
+        counts[item.split, item.source][item.label] += 1
+    for (split, source), count in sorted(counts.items()):
+        by_class = tuple(count[label] for label in range(len(dataset.task.classes)))
+        if split in ("train", "val"):
+            yield Lesson("trained" if split == "train" else "calibrated", source, by_class)
+
+
+def _strip_notes(proto: onnx.ModelProto) -> None:
+    """The exporter notes stack traces, with this machine's paths, on every node."""
+    graph = proto.graph
+    for part in (graph, *graph.node, *graph.value_info, *graph.input, *graph.output):
+        part.ClearField("metadata_props")
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

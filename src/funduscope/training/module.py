@@ -1,0 +1,193 @@
+"""The Lightning module: steps, weight averaging and the choice of an epoch."""
+
+import copy
+import math
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from typing import Any
+
+import lightning
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from funduscope.datasets.items import Item
+from funduscope.errors import FunduscopeError
+from funduscope.grading.task import Task
+from funduscope.models.base import Targets
+from funduscope.models.normalise import PixelModel
+from funduscope.training.data import CropCache, Photographs, Shares
+from funduscope.training.recipe import Recipe
+from funduscope.training.validation import measure_epoch
+
+
+class Learner(lightning.LightningModule):
+    def __init__(
+        self, model: PixelModel, recipe: Recipe, task: Task, items: Sequence[Item], cache: CropCache
+    ) -> None:
+        super().__init__()
+        self.recipe, self.task, self.cache = recipe, task, cache
+        self.learning = [item for item in items if item.split == "train"]
+        self.choosing = [item for item in items if item.split == "val"]
+        self.model = model
+        _freeze(model.classifier, recipe.frozen)
+        self.averaged = copy.deepcopy(model).requires_grad_(False)
+        self.history: list[dict[str, float]] = []
+        self.kept: dict[str, Any] = {}
+        self._losses: list[Tensor] = []
+        self._validated: list[dict[str, Tensor]] = []
+        self._figures: dict[str, float] = {}
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        indices = [
+            index
+            for index, item in enumerate(self.learning)
+            for _ in range(self.recipe.mask_repeats if item.mask else 1)
+        ]
+        photographs = Photographs(self.learning, self.cache, self.recipe.augmentation or "none")
+        return self._loader(photographs, indices, self.recipe.seed)
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        photographs = Photographs(self.choosing, self.cache, "none")
+        return self._loader(photographs, range(len(self.choosing)), None)
+
+    def _loader(
+        self, photographs: Photographs, indices: Sequence[int], seed: int | None
+    ) -> DataLoader[Any]:
+        batch, world = self.recipe.batch_size, self.trainer.world_size
+        if batch % world:
+            raise FunduscopeError(f"batch_size {batch} cannot be shared among {world} processes")
+        on_gpu = self.device.type == "cuda"
+        return DataLoader(
+            photographs,
+            batch_size=batch // world,
+            sampler=Shares(indices, batch, self.global_rank, world, seed),
+            num_workers=4 * on_gpu if self.recipe.workers is None else self.recipe.workers,
+            pin_memory=on_gpu,
+        )
+
+    def configure_optimizers(self) -> Any:
+        recipe = self.recipe
+        trained = [each for each in self.model.parameters() if each.requires_grad]
+        rate, decay = recipe.learning_rate or 1e-3, recipe.weight_decay
+        optimiser: torch.optim.Optimizer
+        if recipe.optimiser == "adamw":
+            groups = [
+                {"params": [each for each in trained if each.ndim > 1]},
+                {"params": [each for each in trained if each.ndim <= 1], "weight_decay": 0},
+            ]
+            optimiser = torch.optim.AdamW(groups, rate, weight_decay=decay, foreach=True)
+        else:
+            nesterov = recipe.optimiser == "nesterov"
+            optimiser = torch.optim.SGD(trained, rate, 0.9, weight_decay=decay, nesterov=nesterov)
+        steps = self.trainer.estimated_stepping_batches
+        scheduler = torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda step: rate_factor(recipe.schedule, min(1, (step + 0.5) / steps))
+        )
+        return [optimiser], [{"scheduler": scheduler, "interval": "step"}]
+
+    def on_train_epoch_start(self) -> None:
+        torch.manual_seed(hash((self.recipe.seed, self.current_epoch, self.global_rank)))
+        self.model.train()
+        self.model.classifier.start_epoch(self.current_epoch, self.recipe.epochs)
+
+    def training_step(self, batch: dict[str, Tensor], _: int) -> Tensor:
+        targets = Targets(
+            batch["label"],
+            batch.get("lesions"),
+            self.task.ordered,
+            self.current_epoch,
+            self.recipe.epochs,
+        )
+        outputs = self.model(batch["pixels"])
+        with torch.autocast(self.device.type, enabled=False):
+            loss = self.model.classifier.loss(outputs, targets)
+        self._stop_unless_finite(loss, "loss")
+        self._losses.append(loss.detach())
+        return loss
+
+    @torch.no_grad()
+    def on_train_batch_end(self, *_: Any) -> None:
+        # The average forgets faster at first, or a short run would keep its starting weights.
+        memory = min(self.recipe.averaging, self.global_step / (self.global_step + 9))
+        pairs = zip(
+            self.averaged.state_dict().values(), self.model.state_dict().values(), strict=True
+        )
+        for average, current in pairs:
+            if average.is_floating_point():
+                average.lerp_(current, 1 - memory)
+
+    def validation_step(self, batch: dict[str, Tensor], _: int) -> None:
+        outputs = self.averaged(batch["pixels"])
+        wanted = {
+            name: outputs[name].float().cpu()
+            for name in ("logits", "head_evidence")
+            if name in outputs
+        }
+        self._validated.append({"index": batch["index"].cpu(), **wanted})
+
+    def on_validation_epoch_end(self) -> None:
+        shares: list[Any] = [self._validated] * self.trainer.world_size
+        if self.trainer.world_size > 1:
+            torch.distributed.all_gather_object(shares, self._validated)
+        batches = [batch for share in shares for batch in share]
+        self._validated = []
+        outputs = {name: torch.cat([batch[name] for batch in batches]) for name in batches[0]}
+        _, once = np.unique(outputs["index"].numpy(), return_index=True)
+        outputs = {name: values[once] for name, values in outputs.items()}
+        self._stop_unless_finite(outputs["logits"], "validation output")
+        self._figures = measure_epoch(
+            outputs, self.choosing, self.task, self.model.classifier.head_names
+        )
+        merit = self._figures.get(self.recipe.keep, self.current_epoch)
+        merit = -math.inf if math.isnan(merit) else merit
+        if merit >= self.kept.get("merit", -math.inf):
+            weights = self.averaged.classifier.state_dict()
+            self.kept = {
+                "merit": merit,
+                "epoch": self.current_epoch + 1,
+                "weights": {name: value.cpu().clone() for name, value in weights.items()},
+            }
+
+    def on_train_epoch_end(self) -> None:
+        sums = [each.float().sum() for each in self.model.state_dict().values()]
+        self._stop_unless_finite(torch.stack(sums), "weights")
+        loss = self.trainer.strategy.reduce(torch.stack(self._losses).mean())
+        self.history.append({"epoch": self.current_epoch + 1, "loss": float(loss), **self._figures})
+        self._losses, self._figures = [], {}
+
+    def _stop_unless_finite(self, values: Tensor, what: str) -> None:
+        # Every process must stop together, or the others would wait for it for ever.
+        if self.trainer.strategy.reduce_boolean_decision(not values.isfinite().all(), all=False):
+            raise FunduscopeError(
+                f"Training stopped in epoch {self.current_epoch + 1}: NaN or infinity in the "
+                f"{what}. The last good checkpoint is kept. Try a lower learning_rate."
+            )
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint |= {"history": self.history, "kept": self.kept}
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.history, self.kept = checkpoint["history"], checkpoint["kept"]
+
+
+def rate_factor(schedule: str, progress: float) -> float:
+    if schedule == "polynomial":
+        return (1 - progress) ** 0.9
+    if schedule == "floored-cosine":
+        # Paper 2's code: a 50-epoch cosine in a 70-epoch run, held at a tenth.
+        return max(0.1, (1 + math.cos(math.pi * min(1, progress * 70 / 50))) / 2)
+    warm_up = 0.08
+    if progress < warm_up:
+        return progress / warm_up
+    return (1 + math.cos(math.pi * (progress - warm_up) / (1 - warm_up))) / 2
+
+
+def _freeze(model: torch.nn.Module, patterns: Sequence[str]) -> None:
+    for pattern in patterns:
+        matched = [each for name, each in model.named_parameters() if fnmatch(name, pattern)]
+        if not matched:
+            raise FunduscopeError(f"frozen: no parameter's name matches {pattern!r}")
+        for parameter in matched:
+            parameter.requires_grad_(False)

@@ -1,0 +1,63 @@
+"""The settings of a training run."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from funduscope.errors import FunduscopeError
+from funduscope.grading.bundle import Normalisation
+
+Count = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, lt=1)]
+
+
+class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=True):
+    """docs/training.md explains each field."""
+
+    name: str | None = None
+    model: str | None = None
+    options: dict[str, Any] = {}
+    pretrained: bool | str = True
+    start_from: str | None = None
+    size: Annotated[int, Meta(ge=32, le=2048, multiple_of=32)] | None = None
+    normalisation: Normalisation | None = None
+    augmentation: Literal["camera", "flips", "paper-1", "paper-2", "none"] | None = None
+    frozen: list[str] = []
+
+    epochs: Count = 10
+    batch_size: Annotated[int, Meta(ge=2)] = 8
+    optimiser: Literal["adamw", "sgd", "nesterov"] = "adamw"
+    learning_rate: Annotated[float, Meta(gt=0)] | None = None
+    schedule: Literal["one-cycle", "polynomial", "floored-cosine"] = "one-cycle"
+    weight_decay: Annotated[float, Meta(ge=0)] = 0.02
+    gradient_clip: Annotated[float, Meta(ge=0)] = 5.0
+    averaging: Share = 0.99
+    mask_repeats: Count = 3
+    seed: Annotated[int, Meta(ge=0)] = 0
+
+    validate_every: Count = 1
+    keep: Literal["score", "kappa", "accuracy", "last"] = "score"
+    sensitivity: Annotated[float, Meta(gt=0, lt=1)] = 0.9
+
+    accelerator: Literal["auto", "cpu", "gpu"] = "auto"
+    devices: Count | None = None
+    nodes: Count = 1
+    precision: Literal["auto", "32-true", "bf16-mixed", "16-mixed"] = "auto"
+    workers: Annotated[int, Meta(ge=0)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.epochs % self.validate_every:
+            raise ValueError("epochs must be a multiple of validate_every")
+        if self.model and self.start_from:
+            raise ValueError("give either model or start_from, not both")
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        # YAML reads 1e-3 as text, which strict=False turns into the number meant.
+        settings = msgspec.yaml.decode(path.read_bytes()) or {}
+        return msgspec.convert(settings, Recipe, strict=False)
+    except msgspec.MsgspecError as error:
+        raise FunduscopeError(f"The recipe {path} is not valid: {error}") from error

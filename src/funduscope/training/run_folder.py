@@ -1,0 +1,101 @@
+"""A run folder: what was asked for, and whether a later command may go on with it."""
+
+import hashlib
+import importlib.metadata
+import platform
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from funduscope import __version__
+from funduscope.datasets.audit_report import write_audit
+from funduscope.datasets.items import Dataset
+from funduscope.datasets.scan import Scan
+from funduscope.errors import FunduscopeError
+from funduscope.reports import plots
+from funduscope.reports.pages import write_page
+from funduscope.storage import check_format, write_bytes, write_json
+from funduscope.training.recipe import Recipe
+
+FORMAT = 1
+RECORD, RECIPE, PAGE = "run.json", "recipe.yaml", "run.html"
+CHECKPOINT, BUNDLE = "last.ckpt", "bundle"
+LIBRARIES = ("torch", "lightning", "timm", "onnx", "numpy", "pillow")
+# These may change when a run resumes, as they do not change what it learns from.
+MACHINE_SETTINGS = {"accelerator", "devices", "nodes", "precision", "workers"}
+
+
+class Record(msgspec.Struct):
+    format: int
+    data: str
+    """A digest of the photographs, their labels and their splits."""
+    recipe: dict[str, Any]
+    versions: dict[str, str]
+
+
+def open_run(folder: Path, recipe: Recipe, dataset: Dataset, scans: Mapping[Path, Scan]) -> None:
+    """Start the folder, or check that it holds this very run."""
+    rows = sorted((scans[each.file].digest, each.label, each.split) for each in dataset.items)
+    data = hashlib.sha256(msgspec.json.encode((rows, dataset.task))).hexdigest()
+    settings = msgspec.to_builtins(recipe)
+    if any((folder / name).exists() for name in (CHECKPOINT, BUNDLE)):
+        _require_same(folder, data, settings)
+        return
+    versions = {"funduscope": __version__, "python": platform.python_version()}
+    versions |= {name: importlib.metadata.version(name) for name in LIBRARIES}
+    write_audit(dataset, folder)
+    write_bytes(folder / RECIPE, msgspec.yaml.encode(recipe))
+    write_json(folder / RECORD, Record(FORMAT, data, settings, versions))
+
+
+def _require_same(folder: Path, data: str, settings: dict[str, Any]) -> None:
+    if not (folder / RECORD).is_file():
+        raise FunduscopeError(f"{folder} holds files of another kind of run. Choose another --out.")
+    record = msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
+    check_format(record.format, FORMAT, folder)
+    stored = msgspec.to_builtins(msgspec.convert(record.recipe, Recipe))
+    changed = [
+        name for name in settings.keys() - MACHINE_SETTINGS if settings[name] != stored[name]
+    ]
+    if changed or record.data != data:
+        what = f"another {', '.join(sorted(changed))}" if changed else "other photographs or labels"
+        raise FunduscopeError(
+            f"{folder} holds a run with {what}. Repeat its command to resume it, "
+            "or choose another --out."
+        )
+
+
+def write_curves(folder: Path, history: list[dict[str, float]], kept_epoch: int | None) -> None:
+    def curves(names: list[str]) -> dict[str, plots.Curve]:
+        return {
+            name.removeprefix("head/"): (
+                [row["epoch"] for row in history if name in row],
+                [row[name] for row in history if name in row],
+            )
+            for name in names
+        }
+
+    names = list(dict.fromkeys(name for row in history for name in row))
+    heads = [name for name in names if name.startswith("head/")]
+    panels = {
+        "Training loss": ["loss"],
+        "Validation": [name for name in names if name in ("accuracy", "kappa", "auc")],
+        "Each head's accuracy": [name for name in heads if name.endswith("accuracy")],
+        "Each head's mean uncertainty": [name for name in heads if name.endswith("uncertainty")],
+    }
+    write_page(
+        folder / PAGE,
+        PAGE,
+        name=folder.absolute().name,
+        history=history,
+        columns=[name for name in names if name not in heads],
+        kept_epoch=kept_epoch,
+        recipe=(folder / RECIPE).read_text(encoding="utf-8"),
+        plots=[
+            plots.line_plot(title, "epoch", "", curves(shown), marker="o")
+            for title, shown in panels.items()
+            if shown
+        ],
+    )

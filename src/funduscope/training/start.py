@@ -1,0 +1,115 @@
+"""Settle a recipe's open choices, and build the model that it starts from."""
+
+import torch
+from msgspec.structs import replace
+from safetensors.torch import load_file
+
+from funduscope.errors import FunduscopeError
+from funduscope.grading.bundle import WEIGHTS, Architecture, Bundle, open_bundle
+from funduscope.grading.task import Task
+from funduscope.models.backbones import Pretrained
+from funduscope.models.normalise import PixelModel
+from funduscope.models.registry import create_model, entry_for
+from funduscope.training.recipe import Recipe
+
+SHIPPED = "shipped"
+
+
+def parent_of(recipe: Recipe) -> Bundle | None:
+    if recipe.start_from is None:
+        return None
+    return open_bundle(None if recipe.start_from == SHIPPED else recipe.start_from)
+
+
+def resolve(recipe: Recipe, task: Task) -> Recipe:
+    """With no model named, fundus photographs fine-tune the shipped one."""
+    if not recipe.model and not recipe.start_from:
+        recipe = replace(
+            recipe, **{"start_from": SHIPPED} if task.is_fundus else {"model": "joined"}
+        )
+    parent = parent_of(recipe)
+    if parent:
+        size, normalisation = (
+            parent.settings.architecture.size,
+            parent.settings.architecture.normalisation,
+        )
+    else:
+        entry = entry_for(recipe.model or "")
+        size, normalisation = entry.size, entry.normalisation
+        if recipe.model == "joined" and not task.is_fundus:
+            size, normalisation = 224, "imagenet"
+    return replace(
+        recipe,
+        size=recipe.size or size,
+        normalisation=recipe.normalisation or normalisation,
+        augmentation=recipe.augmentation or ("camera" if task.is_fundus else "flips"),
+        learning_rate=recipe.learning_rate or (2e-4 if parent else 6e-4),
+    )
+
+
+def starting_model(recipe: Recipe, task: Task, resuming: bool) -> tuple[PixelModel, Architecture]:
+    """`recipe` is resolved. A run that resumes has its weights already, and fetches none."""
+    assert recipe.size and recipe.normalisation
+    torch.manual_seed(recipe.seed)
+    parent = parent_of(recipe)
+    name, options = recipe.model or "", recipe.options
+    pretrained: Pretrained = False if resuming or parent else recipe.pretrained
+    if parent:
+        name = parent.settings.architecture.name
+        options = parent.settings.architecture.options | options
+    options = entry_for(name).sized(options, recipe.size)
+    try:
+        classifier = create_model(name, len(task.classes), pretrained, **options)
+    except (TypeError, ValueError) as error:
+        raise FunduscopeError(f"The recipe's options do not fit {name}: {error}") from error
+    if parent:
+        _inherit(classifier, parent, task)
+    architecture = Architecture(
+        name,
+        options,
+        recipe.normalisation,
+        recipe.size,
+        classifier.head_names,
+        classifier.map_kind,
+        sum(parameter.numel() for parameter in classifier.parameters()),
+    )
+    return PixelModel(classifier, recipe.normalisation), architecture
+
+
+def load_model(bundle: Bundle) -> PixelModel:
+    """A bundle's network in PyTorch, for gradients and inner maps."""
+    architecture, task = bundle.settings.architecture, bundle.settings.task
+    classifier = create_model(architecture.name, len(task.classes), **architecture.options)
+    classifier.load_state_dict(load_file(bundle.folder / WEIGHTS))
+    return PixelModel(classifier, architecture.normalisation).eval()
+
+
+def describe_pretraining(recipe: Recipe) -> str:
+    if parent := parent_of(recipe):
+        return f"{parent.settings.name} ({parent.version}), from {parent.settings.pretraining}"
+    if recipe.pretrained is False:
+        return "a random start"
+    return "timm's published weights" if recipe.pretrained is True else "a weights file"
+
+
+def _inherit(classifier: torch.nn.Module, parent: Bundle, task: Task) -> None:
+    weights = load_file(parent.folder / WEIGHTS)
+    if parent.settings.task.classes != task.classes:
+        # The layers that depend on the classes start afresh, even if their number is the same.
+        architecture = parent.settings.architecture
+        with torch.device("meta"):
+            wider = create_model(
+                architecture.name, len(parent.settings.task.classes) + 1, **architecture.options
+            )
+        shapes = {name: value.shape for name, value in wider.state_dict().items()}
+        fresh = classifier.state_dict()
+        weights = {
+            name: value if value.shape == shapes[name] else fresh[name]
+            for name, value in weights.items()
+        }
+    try:
+        classifier.load_state_dict(weights)
+    except RuntimeError as error:
+        raise FunduscopeError(
+            f"The recipe's options change the network, so {parent.folder} cannot be its start."
+        ) from error

@@ -1,0 +1,47 @@
+"""What is measured after an epoch, and which epoch is kept."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from funduscope.datasets.items import Item
+from funduscope.evaluation import metrics
+from funduscope.grading.task import Task
+from funduscope.models.opinions import opinion
+
+
+def measure_epoch(
+    outputs: dict[str, torch.Tensor], items: Sequence[Item], task: Task, heads: Sequence[str]
+) -> dict[str, float]:
+    labels = np.array([item.label for item in items])
+    sources = np.array([item.source for item in items])
+    probabilities = outputs["logits"].softmax(-1).numpy()
+    by_source = {
+        str(source): _figures(labels[sources == source], probabilities[sources == source], task)
+        for source in np.unique(sources)
+    }
+    figures = {"photographs": len(items), **_figures(labels, probabilities, task)}
+    # Each source counts once, so that a large one cannot hide a failure on a small one.
+    wanted = ("kappa" if task.ordered else "accuracy", "auc")
+    parts = [each.get(name, np.nan) for each in by_source.values() for name in wanted]
+    defined = [part for part in parts if not np.isnan(part)]
+    figures["score"] = float(np.mean(defined)) if defined else figures["accuracy"]
+    if len(by_source) > 1:
+        for source, each in by_source.items():
+            figures |= {f"{source}/{name}": value for name, value in each.items()}
+    for index, head in enumerate(heads):
+        evidence = outputs["head_evidence"][:, index]
+        figures[f"head/{head}/accuracy"] = float((evidence.argmax(-1).numpy() == labels).mean())
+        figures[f"head/{head}/uncertainty"] = float(opinion(evidence).uncertainty.mean())
+    return figures
+
+
+def _figures(labels: np.ndarray, probabilities: np.ndarray, task: Task) -> dict[str, float]:
+    matrix = metrics.confusion(labels, task.grade(probabilities), len(task.classes))
+    figures = {"accuracy": metrics.accuracy(matrix)}
+    if task.ordered:
+        figures["kappa"] = metrics.quadratic_kappa(matrix)
+    if task.referable:
+        figures["auc"] = metrics.auc(task.is_referable(labels), task.p_referable(probabilities))
+    return figures

@@ -1,0 +1,60 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from pictures import diseased_eye, healthy_eye
+
+import funduscope
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("FUNDUSCOPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not (DATA / "idrid").is_dir():
+        pytest.skip("needs the real datasets: set FUNDUSCOPE_DATA to their folder")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def grader():
+    return funduscope.load()
+
+
+@pytest.fixture
+def clinic(tmp_path):
+    """Person 1 is healthy, 2 has a diseased left eye, and 3 has only one photograph."""
+    folder = tmp_path / "clinic"
+    folder.mkdir()
+    for number, name in enumerate(("1_left", "1_right", "2_right", "3_left")):
+        healthy_eye(number).save(folder / f"{name}.jpg", quality=95)
+    diseased_eye().save(folder / "2_left.jpg", quality=95)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on any script error."""
+    context = browser.new_context(viewport={"width": 1440, "height": 900})
+    context.set_default_timeout(30_000)
+    page, errors = context.new_page(), []
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    context.close()
+    assert not errors

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as reference
+from sklearn.calibration import calibration_curve
+
+from funduscope.evaluation import metrics
+from funduscope.evaluation.answers import Scores
+from funduscope.evaluation.calibration import choose_thresholds, fit_calibration, positives_needed
+from funduscope.evaluation.figures import bootstrap, summary_figures
+from funduscope.evaluation.tiles import ranked_tiles, tile_area
+from funduscope.grading.result import Result, refusal
+from funduscope.grading.task import RETINOPATHY
+
+seeds = st.integers(0, 10_000)
+
+
+def graded(probabilities):
+    return Result(
+        status="graded",
+        decision="refer",
+        grade=int(RETINOPATHY.grade(probabilities)),
+        probabilities=probabilities,
+        p_referable=round(float(probabilities[2:].sum()), 1),  # Rounded, to make ties.
+    )
+
+
+@given(seeds)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_figures_match_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    labels, weights = np.append([0, 4], rng.integers(0, 5, 40)), rng.integers(1, 4, 42)
+    scores = Scores.of(RETINOPATHY, labels, [graded(p) for p in rng.dirichlet([0.5] * 5, 42)])
+    ours, pair = summary_figures(scores, weights), (labels, scores.grades)
+    precision, recall, f1, _ = reference.precision_recall_fscore_support(
+        *pair, average="macro", sample_weight=weights, zero_division=0
+    )
+    expected = {
+        "accuracy": reference.accuracy_score(*pair, sample_weight=weights),
+        "kappa": reference.cohen_kappa_score(
+            *pair, labels=range(5), weights="quadratic", sample_weight=weights
+        ),
+        "referable_auc": reference.roc_auc_score(
+            labels > 1, scores.p_referable, sample_weight=weights
+        ),
+        "specificity/4": reference.recall_score(
+            labels != 4, scores.grades != 4, sample_weight=weights
+        ),
+        "macro_precision": precision,
+        "macro_sensitivity": recall,
+        "macro_f1": f1,
+    }
+    assert {name: ours[name] for name in expected} == pytest.approx(expected)
+
+
+@given(seeds)
+def test_reliability_matches_scikit_learn(seed):
+    stated, chance = np.random.default_rng(seed).random((2, 200))
+    count, expected, observed = metrics.reliability(chance < stated, stated)
+    frequency, mean = calibration_curve(chance < stated, stated, n_bins=10)
+    assert observed[count > 0] == pytest.approx(frequency)
+    assert expected[count > 0] == pytest.approx(mean)
+    gap = np.average(np.abs(frequency - mean), weights=count[count > 0])
+    assert metrics.calibration_error(chance < stated, stated) == pytest.approx(gap)
+
+
+def test_an_undefined_figure_says_so_and_the_rest_go_on():
+    scores = Scores.of(RETINOPATHY, [0, 0], [graded(np.eye(5)[0]), refusal("ungradable", "dark")])
+    figures = bootstrap(lambda weights: summary_figures(scores, weights), np.arange(2))
+    assert figures["referable_auc"].value is figures["kappa"].value is None
+    assert "undefined" in str(figures["kappa"])
+    assert (figures["accuracy"].value, figures["refused"].value) == (1, 0.5)
+
+
+def test_intervals_resample_people():
+    right = np.repeat(np.arange(50) % 2, 9)
+
+    def width(people):
+        figure = bootstrap(lambda w: {"mean": np.average(right, weights=w)}, people)["mean"]
+        return figure.high - figure.low
+
+    assert width(np.arange(450) // 9) == pytest.approx(3 * width(np.arange(450)), rel=0.2)
+
+
+@given(seeds)
+def test_a_referable_grade_is_one_that_is_likelier_than_not(seed):
+    probabilities = np.random.default_rng(seed).dirichlet([0.7] * 5, 50)
+    referable = RETINOPATHY.is_referable(RETINOPATHY.grade(probabilities))
+    assert (referable == (RETINOPATHY.p_referable(probabilities) >= 0.5)).all()
+
+
+def test_calibration_recovers_a_known_distortion():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (4000, 3))
+    labels = (logits * 0.5 + (1, 0, -1) + rng.gumbel(size=logits.shape)).argmax(1)
+    fitted = fit_calibration(logits, labels)
+    assert (fitted.scale, *fitted.bias) == pytest.approx((0.5, 1, 0, -1), abs=0.08)
+
+
+@given(seeds, st.integers(1, 300), st.sampled_from([0.8, 0.9, 0.95]))
+def test_thresholds_reach_the_sensitivity_in_every_source(seed, count, sensitivity):
+    rng = np.random.default_rng(seed)
+    sources = rng.integers(0, 2, count)
+    scores = rng.random(count) ** (1 + 3 * sources)
+    thresholds = choose_thresholds(scores, np.ones(count, bool), sources, sensitivity)
+    assert 0 <= thresholds.clear <= thresholds.refer <= 0.5
+    assert (scores >= thresholds.refer).mean() >= sensitivity - 1e-9
+    assert (thresholds.clear == 0) == (count < positives_needed(sensitivity))
+    for own in (scores[sources == 0], scores[sources == 1]):
+        assert (
+            len(own) < positives_needed(sensitivity)
+            or (own >= thresholds.clear).mean() > sensitivity
+        )
+
+
+@given(st.integers(0, 511), st.integers(0, 511))
+def test_the_top_tile_holds_the_peak(row, column):
+    values = np.zeros((512, 512), np.float32)
+    values[row, column] = 1
+    assert values[tile_area(ranked_tiles(values)[0][0], 512)].sum() == 1

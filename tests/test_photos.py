@@ -1,0 +1,151 @@
+import io
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pictures import SPOTS, diseased_eye, drawn_fundus, healthy_eye
+from PIL import Image, ImageDraw, ImageOps
+
+from funduscope.errors import UnreadablePhoto
+from funduscope.photos.fingerprint import fingerprint, matching_pairs
+from funduscope.photos.prepare import Frame, frame_mask, inside_of, prepare, prepare_file
+from funduscope.photos.read import decode, from_array
+
+
+def saved(image, kind, **options):
+    content = io.BytesIO()
+    image.save(content, kind, **options)
+    return content.getvalue()
+
+
+def turned(image, kind):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    return saved(image.transpose(Image.Transpose.ROTATE_90), kind, exif=exif, quality=95)
+
+
+def deep(image, suffix, bits):
+    scaled = (np.asarray(image)[..., ::-1] * ((2**bits - 1) / 255)).round().astype(np.uint16)
+    return cv2.imencode(suffix, scaled)[1].tobytes()
+
+
+def with_clear_surround(image):
+    pixels = np.array(image.convert("RGBA"))
+    pixels[pixels[..., 0] < 12] = (0, 200, 255, 0)
+    return saved(Image.fromarray(pixels), "PNG")
+
+
+SAVES = {
+    "jpeg": lambda image: saved(image, "JPEG", quality=90),
+    "bmp": lambda image: saved(image, "BMP"),
+    "tiff": lambda image: saved(image, "TIFF", compression="tiff_lzw"),
+    "webp": lambda image: saved(image, "WEBP", quality=95),
+    "cmyk": lambda image: saved(image.convert("CMYK"), "JPEG", quality=95),
+    "alpha": with_clear_surround,
+    "16-bit png": lambda image: deep(image, ".png", 16),
+    "16-bit tiff": lambda image: deep(image, ".tiff", 16),
+    "12 bits in 16": lambda image: deep(image, ".png", 12),
+    "exif jpeg": lambda image: turned(image, "JPEG"),
+    "exif png": lambda image: turned(image, "PNG"),
+    "half size": lambda image: saved(image.reduce(2), "PNG"),
+    "black border": lambda image: saved(
+        ImageOps.expand(image, (700, 90, 13, 410)), "JPEG", quality=95
+    ),
+    "white border": lambda image: saved(ImageOps.expand(image, 150, "white"), "PNG"),
+}
+
+
+@pytest.mark.parametrize("way", SAVES)
+@pytest.mark.parametrize("eye", [healthy_eye, diseased_eye])
+def test_the_same_eye_saved_another_way_gets_the_same_answer(grader, eye, way):
+    expected, found = grader.grade(eye()), grader.examine(SAVES[way](eye())).result
+    assert found.status == "graded"
+    assert found.p_referable == pytest.approx(expected.p_referable, abs=0.1)
+
+
+def test_regions_are_in_the_pixels_of_the_upright_original(grader):
+    image = ImageOps.expand(diseased_eye(SPOTS[:1]), (500, 40, 100, 200))
+    image = image.resize((3 * image.width, 3 * image.height))
+    region = grader.examine(turned(image, "JPEG")).result.regions[0]
+    x, y = 3 * (SPOTS[0][0] + 500), 3 * (SPOTS[0][1] + 40)
+    assert abs(region.x + region.width / 2 - x) < region.width / 4
+    assert abs(region.y + region.height / 2 - y) < region.height / 4
+
+
+@given(
+    radius=st.integers(60, 300),
+    margins=st.tuples(*[st.integers(0, 400)] * 4),
+    clipped=st.floats(0, 0.12),
+    brightness=st.integers(14, 255),
+)
+def test_the_fundus_is_found_wherever_it_lies(radius, margins, clipped, brightness):
+    disc = np.zeros((2 * radius + 1, 2 * radius + 1, 3), np.uint8)
+    cv2.circle(disc, (radius, radius), radius, (brightness, brightness // 2, 3), -1)
+    cut = int(clipped * len(disc))
+    disc = disc[cut : len(disc) - cut]
+    left, right, top, bottom = margins
+    frame = prepare(from_array(np.pad(disc, ((top, bottom), (left, right), (0, 0)))), 256).frame
+    assert frame.side == pytest.approx(2 * radius, rel=0.02, abs=2)
+    centre = (left + radius, top + len(disc) / 2)
+    assert frame.to_original(0.5, 0.5) == pytest.approx(centre, abs=2 + radius / 100)
+
+
+def test_a_picture_without_a_border_is_kept_whole():
+    frame = prepare(from_array(np.asarray(healthy_eye())[200:800, 200:800]), 256).frame
+    assert (frame.left, frame.top, frame.side) == (0, 0, 600)
+
+
+def test_text_outside_the_fundus_is_blanked():
+    marked = healthy_eye()
+    ImageDraw.Draw(marked).text((8, 8), "SMITH J\n1961-04-02", "white", font_size=30)
+    clean, found = (prepare(from_array(np.asarray(each)), 512) for each in (healthy_eye(), marked))
+    assert found.frame == clean.frame
+    assert not found.pixels[:45, :90].any()
+
+
+@given(*[st.floats(-500, 500)] * 2, st.floats(50, 5000), *[st.floats(0, 1)] * 2)
+def test_coordinates_map_both_ways(left, top, side, x, y):
+    frame = Frame(left, top, side, 100, 100)
+    assert frame.to_square(*frame.to_original(x, y)) == pytest.approx((x, y), abs=1e-9)
+
+
+def test_one_lesion_pixel_survives_shrinking():
+    mask = np.zeros((3000, 4000), bool)
+    mask[1500, 2500] = True
+    framed = frame_mask(mask, Frame(500, 0, 3000, 4000, 3000), 60)
+    assert np.argwhere(framed).tolist() == [[30, 40]]
+
+
+def test_a_wide_border_does_not_cost_the_fundus_its_pixels():
+    prepared = prepare_file(saved(ImageOps.expand(healthy_eye(), 1700), "JPEG"), 512)
+    assert prepared.fundus.side >= 500
+    assert inside_of(prepared.pixels).mean() > 0.7
+
+
+@pytest.mark.parametrize(
+    "way", ["jpeg", "bmp", "tiff", "webp", "alpha", "16-bit png", "16-bit tiff"]
+)
+def test_a_truncated_file_is_never_decoded(way):
+    content = SAVES[way](healthy_eye())
+    with pytest.raises(UnreadablePhoto):
+        decode(content[: len(content) * 3 // 4], 512)
+
+
+@pytest.mark.parametrize("side", [12_500, 60_000])
+def test_an_oversized_picture_is_refused_from_its_header(side):
+    content = bytearray(saved(Image.new("RGB", (8, 8)), "PNG"))
+    content[16:24] = struct.pack(">II", side, side)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    with pytest.raises(UnreadablePhoto, match="150 megapixels"):
+        decode(bytes(content))
+
+
+def test_fingerprints_link_copies_and_nothing_else():
+    files = [saved(drawn_fundus(seed, side=384), "PNG") for seed in range(60)]
+    files += [saved(drawn_fundus(7, side=384).resize((300, 300)), "JPEG", quality=60), files[9]]
+    prints = np.array([fingerprint(prepare_file(each, 192).pixels) for each in files])
+    assert matching_pairs(prints).tolist() == [[7, 60], [9, 61]]

@@ -1,0 +1,65 @@
+import io
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from commands import run
+from pictures import SPOTS, diseased_eye
+from PIL import Image
+from playwright.sync_api import expect
+
+from funduscope.grading.identity import Identity
+from funduscope.screening.report import write_report
+from funduscope.screening.store import Store
+from funduscope.screening.summary import summarise
+
+
+def test_the_report_opens_offline_with_urgent_cases_first(clinic, tmp_path, page):
+    shutil.copy(clinic / "1_left.jpg", clinic / "<img src=x onerror=alert(1)><!--<script>.jpg")
+    run("grade", clinic, "--out", tmp_path / "out")
+    moved = shutil.move(tmp_path / "out", tmp_path / "moved")
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((moved / "report.html").as_uri())
+
+    expect(page.locator(".case .chip")).to_have_text(["refer", "retake", "no-refer", "no-refer"])
+    expect(page.locator("header")).to_contain_text(
+        "research use, not a medical device; macular oedema not assessed"
+    )
+    expect(page.locator("#worklist")).to_contain_text("<img src=x onerror")
+    first = page.locator(".photo").first
+    for text in ("Left eye", "Referable", "Uncertainty", "local", "context", "of the evidence"):
+        expect(first).to_contain_text(text)
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert all(url.startswith("file:") for url in requests)
+
+
+def test_evidence_is_drawn_over_the_planted_spot(tmp_path, page, grader):
+    image = diseased_eye(SPOTS[:1])
+    image.save(tmp_path / "eye.png")
+    run("grade", tmp_path / "eye.png", "--out", tmp_path / "out")
+    page.goto((tmp_path / "out/report.html").as_uri())
+
+    def blue(layer):
+        page.get_by_role("button", name=layer, exact=True).click()
+        return np.asarray(Image.open(io.BytesIO(page.locator(".view").screenshot())))[..., 2] * 1.0
+
+    added = (blue("moderate NPDR") - blue("Photograph only")).clip(min=0)
+    rows, columns = np.nonzero(added > added.max() / 2)
+    drawn = ((columns.mean() + 0.5) / added.shape[1], (rows.mean() + 0.5) / added.shape[0])
+    assert drawn == pytest.approx(grader.grade(image).frame.to_square(*SPOTS[0]), abs=0.015)
+
+
+def test_five_thousand_photographs_are_listed_a_page_at_a_time(clinic, tmp_path, page):
+    run("grade", clinic / "2_left.jpg", "--out", tmp_path / "out")
+    with Store(tmp_path / "out") as store:
+        (entry,) = store.entries()
+        for number in range(5000):
+            who = Identity(f"p{number}", eye="left")
+            store.add(replace(entry, path=clinic / f"{number}.jpg", identity=who), None)
+        write_report(store, summarise(store))
+    page.goto((tmp_path / "out/report.html").as_uri())
+    expect(page.locator(".case")).to_have_count(100)
+    page.get_by_role("searchbox").fill("p4999")
+    expect(page.locator("#detail h2")).to_contain_text("p4999")
