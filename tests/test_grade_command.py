@@ -86,6 +86,7 @@ def test_a_manifest_names_people_and_its_text_stays_text(clinic, tmp_path, capsy
     manifest, out = tmp_path / "who.csv", tmp_path / "out"
     manifest.write_text("Clinic list\n\nFile;Person;Eye\n1_LEFT;=A1;OS\n2_right.jpg;=A1;od\n")
     run("grade", clinic, "--out", out, "--manifest", manifest, "--no-report")
+    run("grade", clinic, "--out", out, "--no-report")
     assert decisions(out)["'=A1"] == "no-refer"
     manifest.write_text("file,person\n1_left.jpg,ann\n1_left.jpg,bob\n")
     assert "line 3" in refused(capsys, "grade", clinic, "--out", out, "--manifest", manifest)

@@ -115,6 +115,12 @@ def test_a_name_that_fits_two_files_is_never_guessed(folder):
     assert labels_of(read(folder / "l.csv", images=[folder / "images"])) == {"a": 0, "b": 2}
 
 
+def test_a_missing_folder_does_not_borrow_a_namesake(tmp_path):
+    table = {"l.csv": "file,grade\nann/od.jpg,0\nbob/od.jpg,4\n7,2\n08.jpg,1"}
+    lay_out(tmp_path, table, ["ann/od.jpg", "007.jpg", "8.jpg"])
+    assert labels_of(read(tmp_path / "l.csv")) == {"od": 0, "007": 2}
+
+
 def test_a_missing_file_does_not_borrow_a_namesake(tmp_path):
     table = {"l.csv": "file,grade\nann/od.jpg,0\nann/os.jpg,2\nbob/od.jpg,4\nbob/os.jpg,4"}
     lay_out(tmp_path, table, ["ann/od.jpg", "ann/os.jpg", "bob/od.jpg"])
@@ -129,11 +135,16 @@ LAYOUTS = {
             "retinopathy_solution.csv": "image,level,Usage\n2_left,4,Private",
             "sampleSubmission.csv": "image,level\n2_left,0",
         },
-        {"train/1_left.jpeg": (0, "train"), "train/1_right.jpeg": (2, "train"), "test/2_left.jpeg": (4, "test")},
+        {
+            "train/1_left.jpeg": (0, "train"),
+            "train/1_right.jpeg": (2, "train"),
+            "test/2_left.jpeg": (4, "test"),
+        },
     ),
     "Messidor-2": (
         {
-            "messidor_data.csv": "image_id,adjudicated_dr_grade,adjudicated_dme,adjudicated_gradable\n"
+            "messidor_data.csv": "image_id,adjudicated_dr_grade,adjudicated_dme,"
+            "adjudicated_gradable\n"
             "im01.jpg,0,0,1\n2005_PP.png,3,1,1\nim03.jpg,,,0",
             "messidor-2.csv": "left;right\nIM01.JPG;2005_PP.png",
         },
@@ -141,12 +152,20 @@ LAYOUTS = {
     ),
     "DDR": (
         {"train.txt": "a.jpg 0\nb.jpg 5", "valid.txt": "c.jpg 2", "test.txt": "d.jpg 4"},
-        {"train/a.jpg": (0, "train"), "train/b.jpg": None, "valid/c.jpg": (2, "val"), "test/d.jpg": (4, "test")},
+        {
+            "train/a.jpg": (0, "train"),
+            "train/b.jpg": None,
+            "valid/c.jpg": (2, "val"),
+            "test/d.jpg": (4, "test"),
+        },
     ),
     "DRTiD": (
         {
-            "Ground Truths/DR_grade/a. DR_grade_Training.csv": "ID,Grade,Macula,Optic disc\n1,2,1_m,1_d",
-            "Ground Truths/DR_grade/b. DR_grade_Testing.csv": "ID,Grade,Macula,Optic disc\n2,0,2_m,2_d",
+            f"Ground Truths/DR_grade/{name}.csv": f"ID,Grade,Macula,Optic disc\n{row}"
+            for name, row in (
+                ("a. DR_grade_Training", "1,2,1_m,1_d"),
+                ("b. DR_grade_Testing", "2,0,2_m,2_d"),
+            )
         },
         {
             f"Original Images/{name}_{field}.jpg": expected
@@ -165,16 +184,24 @@ LAYOUTS = {
     ),
     "Chaoyang": (
         {
-            "train.json": '[{"name": "train/a.JPG", "label": 0}, {"name": "train/b.JPG", "label": 1}]',
+            "train.json": '[{"name": "train/a.JPG", "label": 0}, '
+            '{"name": "train/b.JPG", "label": 1}]',
             "test.json": '[{"name": "test/a.JPG", "label": 3}]',
         },
         {"train/a.JPG": (0, "train"), "train/b.JPG": (1, "train"), "test/a.JPG": (3, "test")},
     ),
     "AREDS": (
-        {"phs.fundus.txt": "# Study accession: phs000001\n\nID2\tVISNO\tAMDSEVRE\tAMDSEVLE\n2419\t04\t1\t12"},
-        {"2419_04_RE_F2_LS.jpg": (0, ""), "2419_04_RE_F2_RS.jpg": (0, ""), "2419_04_LE_F2_LS.jpg": (1, "")},
+        {
+            "phs.fundus.txt": "# Study accession: phs000001\n\n"
+            "ID2\tVISNO\tAMDSEVRE\tAMDSEVLE\n2419\t04\t1\t12"
+        },
+        {
+            "2419_04_RE_F2_LS.jpg": (0, ""),
+            "2419_04_RE_F2_RS.jpg": (0, ""),
+            "2419_04_LE_F2_LS.jpg": (1, ""),
+        },
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", LAYOUTS)

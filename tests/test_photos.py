@@ -149,3 +149,18 @@ def test_fingerprints_link_copies_and_nothing_else():
     files += [saved(drawn_fundus(7, side=384).resize((300, 300)), "JPEG", quality=60), files[9]]
     prints = np.array([fingerprint(prepare_file(each, 192).pixels) for each in files])
     assert matching_pairs(prints).tolist() == [[7, 60], [9, 61]]
+
+
+def test_a_jpeg_that_was_cut_and_closed_again_gets_no_grade(grader):
+    content = saved(healthy_eye(), "JPEG")
+    result = grader.examine(content[: len(content) * 3 // 4] + b"\xff\xd9").result
+    assert (result.decision, result.grade) == ("retake", None)
+
+
+def test_a_second_page_is_never_overlooked():
+    def with_page(page):
+        return saved(healthy_eye(), "TIFF", save_all=True, append_images=[page])
+
+    assert decode(with_page(healthy_eye().reduce(8))).width == 1024
+    with pytest.raises(UnreadablePhoto, match="several pictures"):
+        decode(with_page(diseased_eye()))

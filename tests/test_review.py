@@ -53,9 +53,7 @@ def test_a_reviewer_works_by_keyboard_and_decisions_survive_a_kill(server, resul
     expect(page.locator(".case .chip")).to_have_text(["refer", "retake", "no-refer"])
     page.keyboard.press("ArrowDown")
     expect(page.locator(".photo h3")).to_have_text(["Right eye", "Left eye"])
-    page.wait_for_function(
-        "[...document.querySelectorAll('.original')].every(i => i.naturalWidth == 1024)"
-    )
+    expect(page.locator(".original").last).to_have_js_property("naturalWidth", 1024)
 
     page.keyboard.press("n")
     expect(page.get_by_label("Note").first).to_be_focused()

@@ -63,9 +63,13 @@ def add_model(parser: ArgumentParser) -> None:
     add("--device", default="auto", help="auto (a GPU if its runtime is there), cpu, cuda, cuda:N")
 
 
-def add_labels(parser: ArgumentParser, defines_classes: bool) -> None:
+def add_labels(parser: ArgumentParser, defines_classes: bool, required: bool = True) -> None:
     parser.add_argument(
-        "labels", type=Path, nargs="+", metavar="LABELS", help="label files or dataset folders"
+        "labels",
+        type=Path,
+        nargs="+" if required else "*",
+        metavar="LABELS",
+        help="label files or dataset folders",
     )
     add = parser.add_argument_group("labels").add_argument
     add("--images", type=Path, action="append", default=[], metavar="DIR",

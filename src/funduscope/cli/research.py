@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from funduscope.cli.options import add_labels, add_out, command, label_source, positive
-from funduscope.errors import needing_extra
+from funduscope.errors import FunduscopeError, needing_extra
 
 
 def add_commands(commands: Any) -> None:
@@ -16,6 +16,17 @@ def add_commands(commands: Any) -> None:
     add("--recipe", type=Path, metavar="FILE", help="YAML settings; default: fine-tune the shipped")
     add("--model", metavar="NAME", help="a registered model to start, or a bundle to fine-tune")
     add("--epochs", type=positive, metavar="N", help="in place of the recipe's")
+
+    parser = command(commands, reproduce)
+    add = parser.add_argument
+    add("table", nargs="?", metavar="TABLE", help="leave out to list the tables")
+    add_labels(parser, defines_classes=True, required=False)
+    add("--out", type=Path, metavar="DIR", help="a folder for the runs; the same command resumes")
+    add("--reduced", action="store_true", help="the recipe that two cores finish, not the paper's")
+    add("--only", action="append", default=[], metavar="ROW", help="run only this row")
+    add("--recipe", type=Path, metavar="FILE", help="settings to change in every row")
+    add("--bagnet-weights", type=Path, metavar="FILE", help="BagNet-33's ImageNet weights")
+    add("--keep-poor", action="store_true", help="turn off paper 2's quality filter")
 
     command(commands, models)
 
@@ -29,9 +40,9 @@ def train(options: Namespace) -> None:
     with needing_extra("train"):
         from funduscope.models.registry import REGISTRY
         from funduscope.training import run
-        from funduscope.training.recipe import Recipe, read_recipe
+        from funduscope.training.recipe import read_recipe
 
-        recipe = read_recipe(options.recipe) if options.recipe else Recipe()
+        recipe = read_recipe(options.recipe)
     if options.model:
         is_bundle = options.model == "shipped" or Path(options.model).is_dir()
         if is_bundle and options.model not in REGISTRY:
@@ -49,6 +60,39 @@ def train(options: Namespace) -> None:
                 "clears no eye. `funduscope calibrate` on more photographs sets one."
             )
         print(f"Bundle: {options.out / run.BUNDLE}")
+
+
+def reproduce(options: Namespace) -> None:
+    """Run one of the papers' tables, and print our figures beside the published ones."""
+    from funduscope.datasets.labels import read_dataset
+    from funduscope.papers.tables import AREDS_LEVELS, COST, TABLES
+
+    if options.table is None:
+        for name, title in [*((name, each.title) for name, each in TABLES.items()), COST]:
+            print(f"{name:<26}{title}")
+        return
+    if options.table not in (*TABLES, COST[0]):
+        raise FunduscopeError(f"There is no table {options.table!r}. `reproduce` lists them.")
+    with needing_extra("train"):
+        from funduscope.papers import cost, report
+        from funduscope.papers.reproduce import Reproduction
+
+    if options.table == COST[0]:
+        for line in cost.cost_table(options.only):
+            print(line, flush=True)
+        return
+    if not options.labels or not options.out:
+        raise FunduscopeError("Give the dataset and a folder: reproduce TABLE LABELS --out DIR")
+    table = TABLES[options.table]
+    if table.dataset == "AREDS" and not (options.merge or options.classes):
+        options.merge, options.classes = AREDS_LEVELS, tuple("012345")
+    run = Reproduction(table, options.out, options.reduced, options.recipe, options.bagnet_weights)
+    dataset = run.prepare(
+        read_dataset(label_source(options)), options.split_seed, options.keep_poor
+    )
+    outcomes = run.run(dataset, options.only)
+    if outcomes:
+        print(report.write_table_report(run, dataset, outcomes))
 
 
 def models(options: Namespace) -> None:

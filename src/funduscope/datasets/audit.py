@@ -18,7 +18,9 @@ from funduscope.photos.fingerprint import matching_pairs
 Member = TypeVar("Member")
 
 
-def audit(dataset: Dataset, seed: int = 0) -> tuple[Dataset, dict[Path, Scan]]:
+def audit(
+    dataset: Dataset, seed: int = 0, shares: Mapping[str, float] = SHARES
+) -> tuple[Dataset, dict[Path, Scan]]:
     """The dataset with groups, splits and findings filled in, and what was seen of each file."""
     task = dataset.task
     scans = scan_files(
@@ -47,7 +49,7 @@ def audit(dataset: Dataset, seed: int = 0) -> tuple[Dataset, dict[Path, Scan]]:
         findings.append(finding)
         if drop:
             dropped.add(item)
-    kept = _fill_splits([item for item in items if item not in dropped], seed)
+    kept = _fill_splits([item for item in items if item not in dropped], seed, shares)
     # One row for each photograph, even if the table had several.
     by_file = {item.file: item for item in items if item in dropped}
     by_file = {file: replace(item, split=EXCLUDED) for file, item in by_file.items()}
@@ -149,10 +151,10 @@ def _burned_in_text(items: Sequence[Item], scans: Mapping[Path, Scan]) -> Iterat
         yield Finding("burned-in-text", str(marked[0]), detail, tuple(marked[:4]))
 
 
-def _fill_splits(items: Sequence[Item], seed: int) -> list[Item]:
-    """Keep given splits, split the rest 7:1:2, and take `val` from `train` if there is none."""
+def _fill_splits(items: Sequence[Item], seed: int, shares: Mapping[str, float]) -> list[Item]:
+    """Keep given splits, split the rest, and take `val` from `train` if there is none."""
     given = {item.group: item.split for item in items if item.split}
-    splits = given | _split_groups([i for i in items if i.group not in given], SHARES, seed)
+    splits = given | _split_groups([i for i in items if i.group not in given], shares, seed)
     if given and "val" not in splits.values():
         training = [item for item in items if splits[item.group] == "train"]
         splits |= _split_groups(training, {"train": 7 / 8, "val": 1 / 8}, seed)

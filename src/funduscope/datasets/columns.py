@@ -50,6 +50,8 @@ class Table:
         headings = [plain(heading) for heading in self.headings]
         if role not in self.chosen:
             taken = {plain(name) for name in self.chosen.values()}
+            if "split" not in headings:  # Only in an audit's table does a group mean a person.
+                taken.add("group")
             names = [name for name in KNOWN[role] if name not in taken]
             return [i for name in names for i, heading in enumerate(headings) if heading == name]
         name = self.chosen[role]

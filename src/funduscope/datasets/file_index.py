@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
@@ -35,11 +34,21 @@ class FileIndex:
         self.files = list(files)
         self.roots = [absolute(root) for root in roots]
         self._by_name: dict[str, list[Path]] = defaultdict(list)
+        self._by_number: dict[int, list[Path]] = defaultdict(list)
         self._by_ending: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         for file in self.files:
             self._by_name[_key(file.name)].append(file)
             self._by_ending[_fold(file.parent.name), _key(file.name)].append(file)
+            if re.fullmatch(r"[0-9]{1,18}", file.stem):
+                self._by_number[int(file.stem)].append(file)
         self._all = set(self.files)
+        self._folders = {folder for folder, _ in self._by_ending}
+        self._recurring: set[str] = set()
+
+    def expect(self, names: Iterable[str]) -> None:
+        """Note the table's names. One that recurs in several folders needs its folder to match."""
+        places = {(_key(path.name), path.parent) for path in map(as_path, names)}
+        self._recurring = {key for key, n in Counter(key for key, _ in places).items() if n > 1}
 
     def find(self, name: str, split: str = "") -> list[Path]:
         """The files that fit best. More than one means that the name is ambiguous."""
@@ -52,19 +61,14 @@ class FileIndex:
         if written.is_absolute() and Path(written).is_file():
             return [absolute(written)]
         key, folders = _key(written.name), [_fold(part) for part in written.parts[:-1]]
-        found = self._by_ending.get((*folders[-1:], key)) or self._by_name.get(key, [])
-        if folders and _fold(found[0].parent.name if found else "") != folders[-1]:
-            # A namesake in another folder is another photograph. Only a copy of the files with
-            # the folders flattened or renamed, which has no such folder, is matched by name.
-            found = [] if folders[-1] in self._folder_names else found
-        elif len(folders) > 1:
-            found = _best(found, lambda file: _shared_ending(file, folders))
+        found = self._by_ending.get((*folders[-1:], key), [])
+        # The folders may have been flattened or renamed since the table was made. But where
+        # the named folder exists, or the name recurs, a namesake is another photograph.
+        if not folders or not (found or folders[-1] in self._folders or key in self._recurring):
+            found = self._by_name.get(key) or self._by_number.get(_number(written.name), [])
+        found = _best(found, lambda file: _shared_ending(file, folders))
         found = _best(found, lambda file: split != "" and _split_of(file) == split)
         return _best(found, lambda file: _fold(file.name) == _fold(written.name))
-
-    @cached_property
-    def _folder_names(self) -> set[str]:
-        return {folder for folder, _ in self._by_ending}
 
 
 def _best(files: list[Path], merit: Callable[[Path], int]) -> list[Path]:
@@ -90,7 +94,10 @@ def _fold(text: str) -> str:
 
 def _key(name: str) -> str:
     stem, dot, suffix = _fold(name).rpartition(".")
-    key = stem if dot + suffix in SUFFIXES else _fold(name)
-    # A spreadsheet turns the name 007 into 7, or into 7.0.
-    number = re.fullmatch(r"0*(\d+)(\.0)?", key)
-    return number[1] if number else key
+    return stem if dot + suffix in SUFFIXES else _fold(name)
+
+
+def _number(name: str) -> int:
+    """A spreadsheet turns the name 007 into 7, or into 7.0. Any other name gives -1."""
+    number = re.fullmatch(r"([1-9]\d{0,17}|0)(\.0)?", name)
+    return int(number[1]) if number else -1

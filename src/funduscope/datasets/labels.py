@@ -87,8 +87,7 @@ class _Reader:
                 row,
                 split=row.split or (split_named_in(path.stem) if by_file else ""),
                 source=row.source or (path.parent.name if joined else ""),
-                # Two datasets may each have a patient 1.
-                person=f"{path.parent}:{row.person}" if joined and row.person else row.person,
+                person=_person(row, f"{path.parent}:" if joined else ""),
             )
             for path, rows in parts
             for row in rows
@@ -186,14 +185,18 @@ class _Reader:
                     f"({', '.join(task.classes)}). Correct it, or use --ungradable or --merge."
                 )
             assert row.file
-            # In a dataset, wrongly joining two people costs less than parting one.
-            person = row.person or from_name(row.file).person
             mask = Path(row.mask) if row.mask else None
-            items.append(Item(row.file, number, person, row.split, row.source, mask))
+            items.append(Item(row.file, number, row.person, row.split, row.source, mask))
         for file, count in Counter(item.file for item in items).items():
             if count > 1:
                 self.findings.append(Finding("repeated-row", str(file), f"listed {count} times"))
         return sorted(set(items), key=lambda item: (item.file, item.label, item.split, item.person))
+
+
+def _person(row: Row, dataset: str) -> str:
+    """Ids hold across a dataset: wrongly joining two people costs less than parting one."""
+    person = row.person or (from_name(row.file).person if row.file else "")
+    return person and dataset + person
 
 
 def _image_folder(labels: Path) -> Path:

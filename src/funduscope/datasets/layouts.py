@@ -12,6 +12,7 @@ from funduscope.datasets.grid import Line
 from funduscope.datasets.items import EXCLUDED, Finding, Row
 from funduscope.errors import FunduscopeError
 from funduscope.grading.identity import EYE_WORDS, from_name
+from funduscope.photos.read import SUFFIXES
 
 # DRTiD gives an eye's two photographs in one row.
 FIELD_HEADINGS = {"macula", "opticdisc", "disc"}
@@ -87,6 +88,7 @@ def file_columns(table: Table, index: FileIndex) -> list[int]:
             f"No name in {table.path}{example} matches a photograph. "
             "Give their folder with --images, or the column with --file-column."
         )
+    index.expect(line.cells[best] for line in table.lines)
     return [best]
 
 
@@ -97,8 +99,10 @@ def _label_column(table: Table, files: list[int]) -> int | None:
         return None
     if not candidates and len(table.headings) == 2:
         candidates = [1 - files[0]]
-        if plain(table.headings[candidates[0]]) in ("left", "right"):  # Messidor-2's pairing.
-            candidates = []
+        if any(
+            as_path(line.cells[1 - files[0]]).suffix.lower() in SUFFIXES for line in table.lines
+        ):
+            raise NotLabels(f"{table.path} pairs photographs, and does not label them.")
     if not candidates:
         raise NotLabels(
             f"No column of {table.path} is plainly the label: use --label-column. {table.listing}"
@@ -164,7 +168,7 @@ def _with_eye_label(row: Row, table: Table, line: Line, findings: list[Finding])
 
 def _areds_rows(table: Table, index: FileIndex) -> Iterator[Row]:
     """A row for each person and visit, which the file names give too."""
-    photographs = defaultdict(list)
+    photographs: dict[tuple[str, str, str], list[Path | None]] = defaultdict(list)
     for file in index.files:
         who = from_name(file)
         photographs[who.person, who.visit.lstrip("0"), who.eye].append(file)
@@ -172,5 +176,5 @@ def _areds_rows(table: Table, index: FileIndex) -> Iterator[Row]:
         person, visit = table.cell(line, "person"), table.cell(line, "visit")
         for eye in ("left", "right"):
             row = _row(table, line, f"{person}_{visit}_{eye[0].upper()}E")
-            for file in photographs.get((person, visit.lstrip("0"), eye), [None]):
-                yield replace(row, label=table.cell(line, eye), file=file)
+            for found in photographs.get((person, visit.lstrip("0"), eye), [None]):
+                yield replace(row, label=table.cell(line, eye), file=found)

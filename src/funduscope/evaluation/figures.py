@@ -69,9 +69,10 @@ def summary_figures(scores: Scores, weights: np.ndarray) -> dict[str, float]:
     # Among unordered classes, 0 is no safe default: there a refusal is simply wrong.
     answered = weights if task.ordered else weights * scores.graded
     matrix = metrics.confusion(labels, scores.grades, len(task.classes), answered)
-    figures = {"accuracy": float(metrics.ratio(np.trace(matrix), weights.sum()))}
-    if task.ordered:
-        figures["kappa"] = metrics.quadratic_kappa(matrix)
+    figures = matrix_figures(matrix)
+    if not task.ordered:
+        figures["accuracy"] = float(metrics.ratio(np.trace(matrix), weights.sum()))
+        del figures["kappa"]
     if task.referable:
         figures |= _referral_figures(scores, weights)
     if task.ordered and len(task.classes) > 2:
@@ -83,6 +84,11 @@ def summary_figures(scores: Scores, weights: np.ndarray) -> dict[str, float]:
         weights * scores.graded,
     )
     figures["refused"] = float(metrics.ratio(weights @ ~scores.graded, weights.sum()))
+    return figures
+
+
+def matrix_figures(matrix: np.ndarray) -> dict[str, float]:
+    figures = {"accuracy": metrics.accuracy(matrix), "kappa": metrics.quadratic_kappa(matrix)}
     # As in scikit-learn, a macro average takes the classes that occur or are predicted.
     occurring = matrix.sum(0) + matrix.sum(1) > 0
     for name, values in metrics.per_class(matrix).items():

@@ -22,6 +22,7 @@ from funduscope.photos.walk import walk
 Explainer = Callable[[np.ndarray], np.ndarray]
 """From prepared pixels to a map for each class."""
 MAX_TILES, TOP_REGIONS = 29, 5
+NO_LESION = np.zeros((SIDE, SIDE), np.uint8)
 ALL_LESIONS = ("MA", "HE", "SE", "EX")
 # The grades whose maps are read, and the lesions that count.
 CASES = {
@@ -65,7 +66,7 @@ def lesion_precision(
         on_fundus = tile_maxima(inside_of(pixels)) > 0
         maps = {name: explain(pixels) for name, explain in explainers.items()}
         for case, (grades, wanted) in CASES.items():
-            lesions = sum((kinds.get(kind, 0) for kind in wanted), np.zeros((SIDE, SIDE), np.uint8))
+            lesions = np.max([kinds.get(kind, NO_LESION) for kind in wanted], axis=0)
             holds, tally = tile_maxima(lesions) > 0, counts[f"patch precision, {case}"]
             for name, each in maps.items():
                 order, scores = ranked_tiles(each[grades].mean(0))
@@ -86,7 +87,7 @@ def lesion_precision(
 
 
 def _framed(file: Path, frame: Frame) -> np.ndarray:
-    return frame_mask(decode(read_bytes(file)).pixels.any(axis=2), frame, SIDE)
+    return frame_mask(decode(read_bytes(file)).pixels, frame, SIDE)
 
 
 def _region_hits(result: Result, lesions: np.ndarray, frame: Frame) -> list[bool]:

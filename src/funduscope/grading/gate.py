@@ -8,7 +8,9 @@ from funduscope.photos.prepare import Prepared
 
 MIN_FUNDUS_SIDE = 150
 # As multiples of the usual distance from the training photographs.
-FOREIGN, UNUSUAL, SHIFTED_BATCH = 2.6, 2.0, 1.35
+FOREIGN, UNUSUAL, SHIFTED_BATCH = 2.4, 1.8, 1.35
+# More contrast than a retina has, as in everyday pictures.
+BUSY = 0.03
 NOT_A_FUNDUS = "this does not look like a colour fundus photograph"
 
 
@@ -27,10 +29,14 @@ def inspect(prepared: Prepared, novelty: float) -> Verdict:
         side = f"{prepared.frame.side:.0f} px"
         return Verdict("refused", f"the fundus is only {side} wide: export it at full size")
     quality = measure_quality(prepared.pixels)
+    if quality.filler > 0.01:
+        return Verdict("refused", "part of the picture is missing: copy the file again")
     faults = list(_faults(quality))
-    if quality.colour < 0.03 and not faults:
+    if quality.colour < 0.03 and quality.glare < 0.25:
         return Verdict("refused", f"{NOT_A_FUNDUS}: it is grey or blue, as OCT or red-free is")
-    if novelty > FOREIGN or quality.colour < 0.03:
+    busy = novelty > UNUSUAL and quality.contrast > BUSY
+    if novelty > FOREIGN or busy or quality.colour < 0.03:
+        # A badly spoiled fundus is unfamiliar too, and its photographer needs the fault.
         return Verdict("refused", "; or ".join([*faults[:1], NOT_A_FUNDUS]))
     if faults:
         return Verdict("poor", "; ".join(faults))

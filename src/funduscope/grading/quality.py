@@ -26,6 +26,8 @@ class Quality:
     """The share of the field that is burnt out."""
     shadow: float
     """The share of the field that is nearly black."""
+    filler: float
+    """The share of the field in the flat grey with which a JPEG decoder fills lost data."""
     field: float
     """The field's area, as a share of a whole circle's."""
 
@@ -35,12 +37,12 @@ def measure_quality(pixels: np.ndarray) -> Quality:
     inside = inside_of(small)
     core = cv2.erode(inside, _MARGIN, borderValue=(0,))
     if not core.any():
-        return Quality(0, 0, 0, 0, 0, 0, 0)
+        return Quality(0, 0, 0, 0, 0, 0, 0, 0)
     green = cv2.extractChannel(small, 1).astype(np.float32)
     fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (0.7, 1.4, 2.8))
     light = coarse + 10
-    fine_detail = cv2.mean(cv2.absdiff(fine, middle) / light, core)[0]
-    coarse_detail = cv2.mean(cv2.absdiff(middle, coarse) / light, core)[0]
+    fine_detail = cv2.mean(cv2.divide(cv2.absdiff(fine, middle), light), core)[0]
+    coarse_detail = cv2.mean(cv2.divide(cv2.absdiff(middle, coarse), light), core)[0]
 
     red, green, blue = (
         channel[::4, ::4][inside[::4, ::4] > 0].astype(np.float32) for channel in cv2.split(small)
@@ -54,5 +56,6 @@ def measure_quality(pixels: np.ndarray) -> Quality:
         sharpness=fine_detail / (coarse_detail + 1e-6),
         glare=float((green > 240).mean()),
         shadow=float((brightest < 0.25 * highlight).mean()),
+        filler=float(((red == 128) & (green == 128) & (blue == 128)).mean()),
         field=cv2.countNonZero(inside) / (np.pi / 4 * SIDE**2),
     )

@@ -1,6 +1,7 @@
 """Paper 1: a CNN and a transformer, fused by evidence or by one of its controls."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -24,75 +25,56 @@ def gamma_at(start: float, epoch: int, epochs: int) -> float:
     return start and start * ((1 - start) / start) ** (epoch / max(1, epochs - 1))
 
 
-class FusionModel(Classifier):
+class FusionHeads(nn.Module):
+    """Everything after the backbones, which can so be trained on cached features too."""
+
     weights: Tensor
 
     def __init__(
         self,
+        widths: Sequence[Sequence[int]],
         num_classes: int,
-        pretrained: Pretrained = False,
-        cnn: str = "resnet50",
-        transformer: str = "pvt_v2_b2",
         fusion: str = "evidential",
         stages: Sequence[int] = (3, 4),
         order: opinions.FusionOrder = "chain",
         gamma: float = 0.8,
         gamma_decays: bool = True,
         kl_epochs: int = 10,
-        weight_files: Sequence[str] = (),
     ) -> None:
-        """`weight_files` are the CNN's and the transformer's, in place of timm's."""
         super().__init__()
         if fusion not in ("evidential", "softmax-mean", *GATES):
             raise ValueError(f"fusion is evidential, softmax-mean, {', '.join(GATES)}")
         if not stages or not set(stages) <= {1, 2, 3, 4} or not 0 <= gamma < 1:
             raise ValueError("stages are chosen from 1 to 4, and gamma lies from 0 to below 1")
-        starts = weight_files if pretrained and weight_files else (pretrained, pretrained)
-        self.branches = nn.ModuleList(
-            Stages(name, STRIDES, start)
-            for name, start in zip((cnn, transformer), starts, strict=True)
-        )
-        widths = [branch.widths for branch in self.branches if isinstance(branch, Stages)]
         self.classifiers = nn.ModuleList(nn.Linear(each[-1], num_classes) for each in widths)
         self.fusion, self.stages = fusion, sorted({stage - 1 for stage in stages})
         self.gamma, self.gamma_decays, self.kl_epochs = gamma, gamma_decays, kl_epochs
+        self.names: tuple[str, ...] = ()
         if fusion == "evidential":
-            self.head_names = tuple(f"{b}{stage + 1}" for b in "CV" for stage in self.stages)
-            self.heads = nn.ModuleList(
+            self.names = tuple(f"{branch}{stage + 1}" for branch in "CV" for stage in self.stages)
+            self.evidence = nn.ModuleList(
                 nn.Linear(each[stage], num_classes) for each in widths for stage in self.stages
             )
-            weights = opinions.fusion_weights(len(self.heads), order)
+            weights = opinions.fusion_weights(len(self.names), order)
             self.register_buffer("weights", weights, persistent=False)
         elif fusion in GATES:
             joined = [widths[0][stage] + widths[1][stage] for stage in self.stages]
             self.gates = nn.ModuleList(map(GATES[fusion], joined))
             self.fused = nn.Linear(sum(joined), num_classes)
 
-    def forward(self, images: Tensor, inside: Tensor | None = None) -> Outputs:
-        cnn, transformer = (branch(images) for branch in self.branches)
-        last = self.tap(torch.cat([cnn[-1], transformer[-1]], dim=1))
-        cnn[-1], transformer[-1] = last.split([cnn[-1].shape[1], transformer[-1].shape[1]], dim=1)
-        return self.from_stages(cnn, transformer)
-
-    def from_stages(self, cnn: Sequence[Tensor], transformer: Sequence[Tensor]) -> Outputs:
-        """Everything after the backbones, which can so be trained on cached features."""
-        branches = (cnn, transformer)
-        branch_logits = torch.stack(
-            [
-                layer(pooled(each[-1:]))
-                for layer, each in zip(self.classifiers, branches, strict=True)
-            ],
-            dim=1,
-        ).float()
-        outputs = {"branch_logits": branch_logits, "features": pooled([cnn[-1], transformer[-1]])}
+    def forward(self, cnn: Sequence[Tensor], transformer: Sequence[Tensor]) -> Outputs:
+        last = [pooled(cnn[-1:]), pooled(transformer[-1:])]
+        scores = [layer(each) for layer, each in zip(self.classifiers, last, strict=True)]
+        branch_logits = torch.stack(scores, dim=1).float()
+        outputs = {"branch_logits": branch_logits, "features": torch.cat(last, dim=1)}
         if self.fusion == "softmax-mean":
             return outputs | {"logits": (branch_logits.softmax(-1).mean(1) + 1e-12).log()}
         if self.fusion in GATES:
             joined = (torch.cat([cnn[stage], transformer[stage]], dim=1) for stage in self.stages)
             gated = [gate(each) for gate, each in zip(self.gates, joined, strict=True)]
             return outputs | {"logits": self.fused(pooled(gated))}
-        inputs = [pooled([each[stage]]) for each in branches for stage in self.stages]
-        scores = [head(each) for head, each in zip(self.heads, inputs, strict=True)]
+        inputs = [pooled([each[stage]]) for each in (cnn, transformer) for stage in self.stages]
+        scores = [head(each) for head, each in zip(self.evidence, inputs, strict=True)]
         heads = functional.softplus(torch.stack(scores, dim=1).float())
         evidence = opinions.fuse(heads, self.weights)
         return outputs | {"logits": evidence.log1p(), "evidence": evidence, "head_evidence": heads}
@@ -106,10 +88,41 @@ class FusionModel(Classifier):
         if self.fusion == "softmax-mean":
             return cnn + transformer
         if self.fusion in GATES:
-            fused = super().loss(outputs, targets)
+            fused = functional.cross_entropy(outputs["logits"].float(), labels)
         else:
             kl_weight = min(1.0, targets.epoch / self.kl_epochs) if self.kl_epochs else 1.0
             heads, evidence = outputs["head_evidence"], outputs["evidence"]
             fused = opinions.trusted_loss(heads, evidence, labels, kl_weight).mean()
         gamma = gamma_at(self.gamma, targets.epoch * self.gamma_decays, targets.epochs)
         return (1 - gamma) * fused + gamma * (cnn + transformer)
+
+
+class FusionModel(Classifier):
+    def __init__(
+        self,
+        num_classes: int,
+        pretrained: Pretrained = False,
+        cnn: str = "resnet50",
+        transformer: str = "pvt_v2_b2",
+        weight_files: Sequence[str] = (),
+        **head_options: Any,
+    ) -> None:
+        """`weight_files` are the CNN's and the transformer's, in place of timm's."""
+        super().__init__()
+        first, second = weight_files if pretrained and weight_files else (pretrained, pretrained)
+        self.cnn, self.transformer = (
+            Stages(cnn, STRIDES, first),
+            Stages(transformer, STRIDES, second),
+        )
+        self.widths = (self.cnn.widths, self.transformer.widths)
+        self.heads = FusionHeads(self.widths, num_classes, **head_options)
+        self.head_names = self.heads.names
+
+    def forward(self, images: Tensor, inside: Tensor | None = None) -> Outputs:
+        cnn, transformer = self.cnn(images), self.transformer(images)
+        last = self.tap(torch.cat([cnn[-1], transformer[-1]], dim=1))
+        cnn[-1], transformer[-1] = last.split([each[-1] for each in self.widths], dim=1)
+        return self.heads(cnn, transformer)
+
+    def loss(self, outputs: Outputs, targets: Targets) -> Tensor:
+        return self.heads.loss(outputs, targets)

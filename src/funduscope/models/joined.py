@@ -9,7 +9,7 @@ from torch.nn import functional
 from funduscope.models import opinions
 from funduscope.models.attention import described_block
 from funduscope.models.backbones import Pretrained, Stages
-from funduscope.models.base import Classifier, Outputs, Targets, pooled
+from funduscope.models.base import Classifier, Outputs, Targets
 from funduscope.models.grid import GRID_STRIDE, spread
 from funduscope.models.joined_losses import lesion_loss, map_entropy, ordinal_loss
 
@@ -60,32 +60,43 @@ class JoinedModel(Classifier):
         stages[-1] = self.tap(stages[-1])
         features = [neck(stage) for neck, stage in zip(self.necks, stages, strict=True)]
         with torch.autocast(images.device.type, enabled=False):
+            shares = [
+                self._cell_shares(inside, stride, stage)
+                for stride, stage in zip(self.strides, stages, strict=True)
+            ]
             head_maps = torch.stack(
-                [self._head_map(head, each.float(), inside) for head, each in enumerate(features)],
+                [
+                    self._head_map(head, features[head].float(), share, inside)
+                    for head, share in enumerate(shares)
+                ],
                 dim=1,
             )
             maps = (head_maps * self.weights[:, None, None, None]).sum(1)
             evidence = maps.sum((-1, -2))
+            means = [
+                (stage * share).sum((2, 3)) for stage, share in zip(stages, shares, strict=True)
+            ]
             return {
                 "logits": evidence.log1p(),
                 "evidence": evidence,
                 "head_evidence": head_maps.sum((-1, -2)),
                 "maps": maps,
                 "head_maps": head_maps,
-                "features": pooled(stages),
+                "features": torch.cat(means, dim=1),
             }
 
-    def _head_map(self, head: int, features: Tensor, inside: Tensor) -> Tensor:
-        stride = self.strides[head]
-        centre = self.backbone.first_centre(stride)
-        scores = self.classifiers[head](features)
+    def _cell_shares(self, inside: Tensor, stride: int, stage: Tensor) -> Tensor:
+        """Only cells centred on the fundus count, so that the frame's shape gives no evidence."""
+        first = int(self.backbone.first_centre(stride))
+        seen = functional.pad(inside, (0, stride, 0, stride))[..., first::stride, first::stride]
+        seen = seen[..., : stage.shape[2], : stage.shape[3]]
+        return seen / seen.sum((2, 3), keepdim=True).clamp(min=1)
+
+    def _head_map(self, head: int, features: Tensor, shares: Tensor, inside: Tensor) -> Tensor:
+        stride, scores = self.strides[head], self.classifiers[head](features)
         density = (MAX_LOG_DENSITY - functional.softplus(MAX_LOG_DENSITY - scores)).exp()
-        # Only cells centred on the fundus give evidence, so the frame's shape gives none.
-        seen = functional.pad(inside, (0, stride, 0, stride))[
-            ..., int(centre) :: stride, int(centre) :: stride
-        ][..., : scores.shape[-2], : scores.shape[-1]]
-        cells = density * seen / seen.sum((-1, -2), keepdim=True).clamp(min=1)
-        return spread(cells, (inside.shape[-2], inside.shape[-1]), stride, centre)
+        size = (inside.shape[2], inside.shape[3])
+        return spread(density * shares, size, stride, self.backbone.first_centre(stride))
 
     def loss(self, outputs: Outputs, targets: Targets) -> Tensor:
         labels, heads, fused = targets.labels, outputs["head_evidence"], outputs["evidence"]

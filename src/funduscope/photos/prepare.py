@@ -68,7 +68,7 @@ def inside_of(pixels: np.ndarray) -> np.ndarray:
 
 def frame_mask(mask: np.ndarray, frame: Frame, size: int) -> np.ndarray:
     """Crop a mask like its photograph. Any marked pixel survives the shrinking."""
-    rows, columns = np.nonzero(mask)
+    rows, columns = np.nonzero(np.atleast_3d(mask).max(axis=2))
     x = ((columns + 0.5) * frame.width / mask.shape[1] - frame.left) / frame.side * size
     y = ((rows + 0.5) * frame.height / mask.shape[0] - frame.top) / frame.side * size
     kept = (x >= 0) & (x < size) & (y >= 0) & (y < size)

@@ -21,6 +21,8 @@ TOO_MANY_PIXELS = f"the picture has over {MAX_PIXELS // 10**6} megapixels: expor
 
 # Pillow warns from 89 megapixels on; MAX_PIXELS is the limit here.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# A damaged TIFF gets its reason in the results.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ def decode(content: bytes, min_side: int | None = None, frame: int = 0) -> Photo
         image = Image.open(io.BytesIO(content), formats=FORMATS)
         if image.width * image.height > MAX_PIXELS:
             raise UnreadablePhoto(TOO_MANY_PIXELS)
+        if _has_several_pictures(image):
+            raise UnreadablePhoto("the file holds several pictures: save each in a file of its own")
         if _has_deep_colour(image):
             return _decode_deep_colour(content, image)
         return from_image(image, min_side)
@@ -143,6 +147,17 @@ def _eight_bit(array: np.ndarray) -> np.ndarray:
     white = next((2**bits - 1 for bits in depths if peak < 2**bits), peak)
     usable = array if array.dtype == np.uint16 else array.astype(np.float32)
     return cv2.convertScaleAbs(usable, alpha=255 / white).reshape(array.shape)
+
+
+def _has_several_pictures(image: Image.Image) -> bool:
+    """A smaller second page is only a preview, as is a JPEG's second picture."""
+    if image.format == "MPO" or not getattr(image, "is_animated", False):
+        return False
+    first = image.size
+    image.seek(1)
+    second = image.size
+    image.seek(0)
+    return second >= first
 
 
 def _has_deep_colour(image: Image.Image) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 RESULTS_DATABASE = "results.sqlite"
 # What a results folder holds besides photographs that were dropped on the review page.
 _RESULT_FILES = (RESULTS_DATABASE, "reviews.sqlite", "images.", "people.", "regions.", "earlier.")
-_RESULT_NAMES = ("pictures", "report.html", ".lock")
+_RESULT_NAMES = ("pictures", "report.html", "report.outdated.html", "anonymous-key.csv", ".lock")
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:

@@ -2,7 +2,6 @@
 
 import re
 import secrets
-from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -51,8 +50,9 @@ class _Export:
 
     def write(self, kinds: Collection[str]) -> dict[str, int]:
         self._claim_folder(kinds)
-        task, counts = self.settings.task, Counter(dict.fromkeys(kinds, 0))
-        labels, index, key = [], [], []
+        task = self.settings.task
+        labels: list[dict[str, object]] = []
+        index, key = [], []
         for case in tqdm(self.store.cases(), "Exporting", unit="case", leave=False, disable=None):
             record = make_record(case, self.latest, task, self.secret, self.anonymous)
             name = _file_name(record)
@@ -72,7 +72,7 @@ class _Export:
             write_table(self.out / OUTPUTS["labels"], LABEL_COLUMNS, labels)
         if self.anonymous:  # It stays with the results, which are not for sharing.
             write_table(self.store.folder / KEY, ["report", "person", "visit"], key)
-        return {kind: len(labels if kind == "labels" else index) for kind in counts}
+        return {kind: len(labels if kind == "labels" else index) for kind in kinds}
 
     def _claim_folder(self, kinds: Collection[str]) -> None:
         if self.anonymous and self.out.is_dir() and any(self.out.iterdir()):

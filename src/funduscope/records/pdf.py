@@ -95,7 +95,9 @@ def _eye_column(
         if eye.review.note and not record.anonymous:
             notes.append(f"Note: {eye.review.note}")
     chance = (
-        "" if result.p_referable is None else f", referable with {_percent(result.p_referable)}"
+        ""
+        if result.p_referable is None
+        else f"; chance of referable disease {_percent(result.p_referable)}"
     )
     notes += [f"Model: {result.label or result.status}{chance}.", _sentence(result.reason)]
     if eye.photographs > 1:

@@ -60,7 +60,7 @@ def evidence_png(levels: np.ndarray) -> bytes:
 
 
 def overlay(pixels: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    colours = PALETTE[cv2.resize(levels, pixels.shape[1::-1], interpolation=cv2.INTER_LINEAR)]
+    colours = PALETTE[cv2.resize(levels, pixels.shape[1::-1]).astype(np.uint8)]
     opacity = colours[..., 3:] / np.float32(255)
     return (pixels * (1 - opacity) + colours[..., :3] * opacity).astype(np.uint8)
 

@@ -46,6 +46,22 @@ def confusion_plot(matrix: np.ndarray, classes: Sequence[str]) -> str:
     return _picture(axes)
 
 
+def map_panels(pixels: np.ndarray, attention: np.ndarray, maps: Mapping[str, np.ndarray]) -> str:
+    """A photograph, its attention map, and signed class maps on one scale."""
+    grid = Figure(figsize=(7, 2.5 * -(-(len(maps) + 2) // 3)), layout="constrained")
+    limit = max(np.abs(each).max() for each in maps.values())
+    panels = {"photograph": pixels, "attention": attention, **maps}
+    for place, (title, values) in enumerate(panels.items(), start=1):
+        axes = grid.add_subplot(-(-len(panels) // 3), 3, place)
+        if place > 2:
+            axes.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit)
+        else:
+            axes.imshow(values)
+        axes.set_title(_literal(title), fontsize=10)
+        axes.set_axis_off()
+    return _picture(axes)
+
+
 def _axes(title: str, x_label: str, y_label: str) -> Axes:
     axes = Figure(figsize=(4.6, 3.8), layout="constrained").subplots()
     axes.set(title=_literal(title), xlabel=x_label, ylabel=y_label)

@@ -5,7 +5,7 @@ import secrets
 import webbrowser
 from pathlib import Path
 
-import waitress
+from waitress.server import create_server
 
 from funduscope.errors import FunduscopeError
 from funduscope.photos.walk import absolute
@@ -21,9 +21,7 @@ def serve(
     app = create_app(absolute(folder), reviewer, token, model, device)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
-        server = waitress.create_server(
-            app, host=HOST, port=port, max_request_body_size=MAX_UPLOAD_BYTES
-        )
+        server = create_server(app, host=HOST, port=port, max_request_body_size=MAX_UPLOAD_BYTES)
     except (OSError, ValueError, OverflowError) as error:
         raise FunduscopeError(f"Port {port} cannot be used ({error}). Leave out --port.") from error
     address = f"http://{HOST}:{server.effective_port}/{token}/"  # type: ignore[union-attr]

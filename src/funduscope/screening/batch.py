@@ -37,7 +37,7 @@ class Batch:
     manifest: Mapping[Path, Identity] | None = None
     threads: int | None = None
     changes: Counter[str] = field(default_factory=Counter, init=False)
-    """How many files were new, unchanged, changed or gone."""
+    """How many files were new, unchanged, renamed (given another person), changed or gone."""
 
     def run(self, inputs: Sequence[Path], files: Sequence[Path]) -> Summary:
         """Grade `files`, which `find_files` found under `inputs`."""
@@ -50,7 +50,9 @@ class Batch:
                 self._process, jobs, "Grading", len(files), self.threads
             ):
                 if earlier and earlier.id == entry.id:
-                    self.changes["unchanged"] += 1
+                    self.changes[
+                        "unchanged" if earlier.identity == entry.identity else "renamed"
+                    ] += 1
                     if (earlier.stamp, earlier.identity) != (entry.stamp, entry.identity):
                         store.refresh(entry)
                 else:
@@ -61,9 +63,9 @@ class Batch:
             summary = summarise(store)
             if self.report:
                 write_report(store, summary)
-            elif self.changes.total() > self.changes["unchanged"]:
-                # A report that lacks the new photographs would mislead.
-                (self.folder / REPORT).unlink(missing_ok=True)
+            elif set(self.changes) != {"unchanged"} and (self.folder / REPORT).exists():
+                # Under its usual name, a report that lacks the new results would mislead.
+                (self.folder / REPORT).replace(self.folder / "report.outdated.html")
             return summary
 
     def _protect_other_results(self) -> None:
@@ -108,7 +110,9 @@ class Batch:
         # With no digest the file could not be read, which may have been a passing fault.
         if entry is None or entry.stamp != stamp or not entry.digest:
             entry, levels = self._grade(path, earlier)
-        if entry.result.status == "skipped" and entry.header is None:
+        is_stray = entry.result.status == "skipped" and entry.header is None
+        # What an earlier manifest or pattern said stands until another is given.
+        if is_stray or (entry is earlier and not self.pattern and self.manifest is None):
             return earlier, replace(entry, stamp=stamp), levels
         identity = identify(path, entry.header, self.pattern, self.manifest)
         return earlier, replace(entry, stamp=stamp, identity=identity), levels

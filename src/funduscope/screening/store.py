@@ -208,7 +208,7 @@ class Store:
             "SELECT DISTINCT person, scope FROM photographs "
             "WHERE retired IS NULL AND person != '' ORDER BY person"
         )
-        names = {}
+        names: dict[tuple[str, str], str] = {}
         for person, group in itertools.groupby(rows, key=lambda row: row[0]):
             scopes = [scope for _, scope in group]
             if len(scopes) > 1:

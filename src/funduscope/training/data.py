@@ -51,7 +51,7 @@ class CropCache:
             prepared = prepare_file(content, self.size, self.is_fundus)
             if item.mask is None:
                 return prepared.pixels
-            marked = decode(read_bytes(item.mask)).pixels.any(axis=2)
+            marked = decode(read_bytes(item.mask)).pixels
         except FunduscopeError as error:
             names = f"{item.file} or its mask {item.mask}" if item.mask else item.file
             raise FunduscopeError(f"Cannot train on {names}: {error}") from error

@@ -41,6 +41,10 @@ class Progress(lightning.Callback):
     def on_train_end(self, *_: Any) -> None:
         self.bar.close()
 
+    def on_exception(self, *_: Any) -> None:
+        if hasattr(self, "bar"):
+            self.bar.close()
+
 
 class EpochEnd(lightning.pytorch.callbacks.Checkpoint):
     """Lightning calls a Checkpoint after the module's own hook, so the history is whole."""

@@ -73,7 +73,7 @@ class Learner(lightning.LightningModule):
         rate, decay = recipe.learning_rate or 1e-3, recipe.weight_decay
         optimiser: torch.optim.Optimizer
         if recipe.optimiser == "adamw":
-            groups = [
+            groups: list[dict[str, Any]] = [
                 {"params": [each for each in trained if each.ndim > 1]},
                 {"params": [each for each in trained if each.ndim <= 1], "weight_decay": 0},
             ]

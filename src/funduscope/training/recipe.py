@@ -54,10 +54,15 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
             raise ValueError("give either model or start_from, not both")
 
 
-def read_recipe(path: Path) -> Recipe:
+def read_recipe(path: Path | None, defaults: dict[str, Any] | None = None) -> Recipe:
+    """The file's settings over the defaults. Model options are merged one by one."""
+    defaults = defaults or {}
     try:
+        given = msgspec.yaml.decode(path.read_bytes(), type=dict[str, Any] | None) if path else None
+        settings = defaults | (given or {})
+        if isinstance(settings.get("options"), dict):
+            settings["options"] = defaults.get("options", {}) | settings["options"]
         # YAML reads 1e-3 as text, which strict=False turns into the number meant.
-        settings = msgspec.yaml.decode(path.read_bytes()) or {}
         return msgspec.convert(settings, Recipe, strict=False)
     except msgspec.MsgspecError as error:
         raise FunduscopeError(f"The recipe {path} is not valid: {error}") from error

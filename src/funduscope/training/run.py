@@ -27,7 +27,9 @@ from funduscope.training.run_folder import BUNDLE, CHECKPOINT, open_run
 TEST, CACHE = "test", "cache"
 
 
-def train(dataset: Dataset, recipe: Recipe, folder: Path, split_seed: int = 0) -> Bundle | None:
+def train(
+    dataset: Dataset, recipe: Recipe, folder: Path, split_seed: int = 0, measure: bool = True
+) -> Bundle | None:
     """Run or resume. Every process of a distributed run calls this; the first gets the bundle."""
     recipe = start.resolve(recipe, dataset.task)
     trainer = create_trainer(recipe, folder)
@@ -62,7 +64,8 @@ def train(dataset: Dataset, recipe: Recipe, folder: Path, split_seed: int = 0) -
             return None
         shutil.rmtree(folder / CACHE, ignore_errors=True)
         bundle = open_bundle(folder / BUNDLE)
-        _measure(bundle, dataset, folder / TEST)
+        if measure:
+            _measure(bundle, dataset, folder / TEST)
         return bundle
 
 

@@ -40,19 +40,19 @@ def open_run(folder: Path, recipe: Recipe, dataset: Dataset, scans: Mapping[Path
     rows = sorted((scans[each.file].digest, each.label, each.split) for each in dataset.items)
     data = hashlib.sha256(msgspec.json.encode((rows, dataset.task))).hexdigest()
     settings = msgspec.to_builtins(recipe)
+    if not (folder / RECORD).exists() and any(folder.glob("[!.]*")):
+        raise FunduscopeError(f"{folder} is not empty, and holds no run. Choose another --out.")
     if any((folder / name).exists() for name in (CHECKPOINT, BUNDLE)):
         _require_same(folder, data, settings)
         return
     versions = {"funduscope": __version__, "python": platform.python_version()}
     versions |= {name: importlib.metadata.version(name) for name in LIBRARIES}
+    write_json(folder / RECORD, Record(FORMAT, data, settings, versions))
     write_audit(dataset, folder)
     write_bytes(folder / RECIPE, msgspec.yaml.encode(recipe))
-    write_json(folder / RECORD, Record(FORMAT, data, settings, versions))
 
 
 def _require_same(folder: Path, data: str, settings: dict[str, Any]) -> None:
-    if not (folder / RECORD).is_file():
-        raise FunduscopeError(f"{folder} holds files of another kind of run. Choose another --out.")
     record = msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
     check_format(record.format, FORMAT, folder)
     stored = msgspec.to_builtins(msgspec.convert(record.recipe, Recipe))

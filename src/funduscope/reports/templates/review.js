@@ -85,7 +85,7 @@ function photoCard(photo, earlier) {
     el("div", { class: "row" }, el("h3", {}, eyeName(photo.eye)), el("span", { class: "soft" }, photo.name)),
     card.viewer?.node,
     card.viewer && el("div", { class: "row actions" },
-      choice("C", "Confirm the grade", photo.answer?.grade ?? null, canConfirm(photo)),
+      choice("C", photo.answer ? `Confirm: ${gradeName(photo.answer.grade)}` : "Confirm", photo.answer?.grade ?? null, canConfirm(photo)),
       model.classes.map((name, grade) => choice(grade < 10 && `${grade}`, name, grade)),
       choice("U", "ungradable", null)),
     card.viewer && card.note,

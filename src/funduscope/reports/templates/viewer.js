@@ -56,6 +56,7 @@ class Viewer {
     const { left, top, side } = this.frame;
     this.region = -1;
     this.outline.hidden = true;
+    this.node.classList.remove("inspecting");
     this.centre(left + side / 2, top + side / 2, side);
   }
 
@@ -65,6 +66,8 @@ class Viewer {
     const { x, y, width, height } = region;
     this.outline.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
     this.outline.hidden = false;
+    // The colours would cover the very lesion that the reviewer came to see.
+    this.node.classList.add("inspecting");
     this.centre(x + width / 2, y + height / 2, this.frame.side / 4);
   }
 }

@@ -1,0 +1,1 @@
+"""The papers' tables, as recipes with the published figures beside them."""

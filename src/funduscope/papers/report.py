@@ -1,0 +1,100 @@
+"""A finished table: our figures beside the published ones, and the papers' plots."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from funduscope.datasets.items import Dataset, Item
+from funduscope.evaluation import metrics
+from funduscope.evaluation.figures import bootstrap, matrix_figures
+from funduscope.grading.bundle import open_bundle
+from funduscope.papers.reproduce import Outcome, Reproduction, prepared
+from funduscope.reports import plots
+from funduscope.reports.pages import write_page
+from funduscope.storage import write_table
+from funduscope.training.start import load_model
+
+PAGE = "table.html"
+
+
+def write_table_report(run: Reproduction, dataset: Dataset, outcomes: Mapping[str, Outcome]) -> str:
+    """Write table.csv and the page, and return the table as text."""
+    table, test = run.table, [item for item in dataset.items if item.split == "test"]
+    rows: list[dict[str, Any]] = []
+    shown = {}
+    for row in (row for row in table.rows if row.name in outcomes):
+        outcome = outcomes[row.name]
+        ours = _figures(outcome, test, len(dataset.task.classes), table.metrics)
+        theirs = dict(zip(table.metrics, row.figures, strict=False))
+        rows += [
+            {"row": row.name, "metric": name, "published": theirs.get(name, "")}
+            | {"ours": ours.get(name, "not run"), "setting": outcome.setting}
+            for name in table.metrics
+        ]
+        if outcome.grades:
+            shown[row.name] = list(_plots(run, row.name, outcome, dataset, test))
+    caveat = f"{len(test)} test photographs; the published figures are on {table.dataset}. " + (
+        "REDUCED RECIPE: these are not the paper's results." if run.reduced else "Full recipe."
+    )
+    if run.overrides:
+        caveat += f" Changed by {run.overrides.name}."
+    write_table(run.folder / "table.csv", list(rows[0]), rows)
+    write_page(run.folder / PAGE, PAGE, title=table.title, caveat=caveat, rows=rows, plots=shown)
+    lines = [f"{r['row']:<24}{r['metric']:<20}{r['published']:<11}{r['ours']}" for r in rows]
+    settings = dict.fromkeys(f"{name}: {each.setting}" for name, each in outcomes.items())
+    return "\n".join([table.title, caveat, f"{'':<44}published  ours", *lines, "", *settings])
+
+
+def _figures(
+    outcome: Outcome, test: Sequence[Item], classes: int, names: Sequence[str]
+) -> dict[str, str]:
+    """The mean over seeds, with an interval from resampling people."""
+    if not outcome.grades:
+        return {}
+    labels, seeds = np.array([item.label for item in test]), np.array(outcome.grades)
+
+    def by_seed(weights: np.ndarray) -> np.ndarray:
+        each = (matrix_figures(metrics.confusion(labels, g, classes, weights)) for g in seeds)
+        return np.array([[figures.get(name, np.nan) for name in names] for figures in each])
+
+    groups = np.array([item.group for item in test])
+    means = bootstrap(lambda w: dict(zip(names, by_seed(w).mean(0), strict=True)), groups)
+    spreads = by_seed(np.ones(len(test))).std(0)
+    return {
+        name: f"{means[name]}, seed SD {spread:.3f}" if len(seeds) > 1 else str(means[name])
+        for name, spread in zip(names, spreads, strict=True)
+    }
+
+
+def _plots(
+    run: Reproduction, name: str, outcome: Outcome, dataset: Dataset, test: Sequence[Item]
+) -> Iterator[str]:
+    classes, labels = dataset.task.classes, np.array([item.label for item in test])
+    matrix = metrics.confusion(labels, np.array(outcome.grades[0]), len(classes))
+    yield plots.confusion_plot(matrix, classes)
+    if outcome.uncertainty:
+        edges = np.linspace(0, 1, 26)
+        densities = {
+            f"{head} (mean {np.mean(u):.2f})": (
+                edges[1:] - 0.02,
+                np.histogram(u, edges, density=True)[0],
+            )
+            for head, u in outcome.uncertainty.items()
+        }
+        yield plots.line_plot("Uncertainty by branch and stage", "u", "density", densities)
+    if not (run.folder / name).is_dir():
+        return
+    bundle = open_bundle(run.folder / name)
+    if bundle.settings.architecture.map_kind == "logit":
+        worst = max(test, key=lambda item: item.label)
+        pixels = prepared(worst, bundle.settings.architecture.size, dataset.task.is_fundus).pixels
+        with torch.no_grad():
+            outputs = load_model(bundle)(torch.from_numpy(pixels)[None])
+        attention, maps = outputs["attention"][0].numpy(), outputs["maps"][0].numpy()
+        titles = [
+            f"{title}, r = {np.corrcoef(each.ravel(), attention.ravel())[0, 1]:.2f}"
+            for title, each in zip(classes, maps, strict=True)
+        ]
+        yield plots.map_panels(pixels, attention, dict(zip(titles, maps, strict=True)))

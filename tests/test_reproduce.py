@@ -1,0 +1,58 @@
+import pytest
+import torch
+from commands import refused, run, table
+from pictures import drawn_dataset
+
+from funduscope.grading.task import RETINOPATHY
+from funduscope.papers import cached
+from funduscope.papers.tables import TABLES
+from funduscope.training.recipe import read_recipe
+from funduscope.training.start import resolve, starting_model
+
+
+@pytest.fixture(scope="module")
+def labels(tmp_path_factory):
+    return drawn_dataset(tmp_path_factory.mktemp("drawn"), [0, 2, 4] * 10)
+
+
+def test_the_tables_are_listed(capsys):
+    run("reproduce")
+    assert set(TABLES) < set(capsys.readouterr().out.split())
+    assert "lists them" in refused(capsys, "reproduce", "paper-3")
+
+
+@pytest.mark.parametrize("name", ["paper-1/models-aptos", "paper-2/dr", "paper-2/window"])
+def test_every_recipe_builds_its_model(name):
+    for settings in (each for row in TABLES[name].rows for each in (row.full, row.reduced)):
+        recipe = resolve(read_recipe(None, settings), RETINOPATHY)
+        with torch.device("meta"):
+            _, architecture = starting_model(recipe, RETINOPATHY, resuming=True)
+        assert architecture.size == settings["size"]
+
+
+def test_an_ablation_on_cached_features_resumes(labels, tmp_path, capsys, monkeypatch):
+    (tmp_path / "small.yaml").write_text(
+        "{pretrained: false, size: 96, options: {cnn: resnet18, transformer: pvt_v2_b0}}"
+    )
+    command = ("reproduce", "paper-1/fusion-aptos", labels, "--out", tmp_path, "--reduced")
+    command += ("--recipe", tmp_path / "small.yaml", "--only=evidential-fusion", "--only=se-fusion")
+    run(*command)
+    printed = capsys.readouterr().out
+    assert "not the paper's results" in printed
+    kappa = table(tmp_path / "table.csv")[-1]
+    assert (kappa["published"], "seed SD" in kappa["ours"]) == ("0.9106", True)
+    monkeypatch.delattr(cached, "train_heads")
+    run(*command)
+    assert capsys.readouterr().out == printed
+
+
+def test_a_row_without_weights_says_so_and_the_rest_go_on(labels, tmp_path):
+    command = ("reproduce", "paper-2/dr", labels, "--out", tmp_path, "--reduced", "--keep-poor")
+    run(*command, "--only", "bagnet33")
+    assert "pretrained: FILE" in table(tmp_path / "table.csv")[0]["setting"]
+    (tmp_path / "small.yaml").write_text(
+        "{pretrained: false, size: 128, epochs: 1, options: {backbone: resnet18, window: 2}}"
+    )
+    run(*command, "--only", "sparse-resnet-conv-sa", "--recipe", tmp_path / "small.yaml")
+    assert "1 epochs" in table(tmp_path / "table.csv")[0]["setting"]
+    assert (tmp_path / "table.html").read_text().count("data:image/png") == 2
