@@ -62,8 +62,8 @@ def main(labels: Path, split: str | None) -> None:
             if row[0].status == row[column].status == "graded"
         ]
         refused = np.mean([row[column].status != "graded" for row in rows])
-        moved = f"mean {np.mean(moves):.3f}, over 0.1 in {np.mean(np.greater(moves, 0.1)):.0%}"
-        print(f"{name:<24} cleared {cleared}, refused {refused:.2f}, p_referable moves: {moved}")
+        moved = f"{sum(move > 0.1 for move in moves)} of {len(moves)} move by over 0.1"
+        print(f"{name:<24} cleared {cleared}, refused {refused:.2f}, {moved}")
 
 
 if __name__ == "__main__":

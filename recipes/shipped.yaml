@@ -11,6 +11,7 @@ frozen:
   - backbone.network.blocks.[01].*
 epochs: 16
 validate_every: 2
+patience: 6
 batch_size: 8
 learning_rate: 6.0e-4
 weight_decay: 0.05

@@ -7,7 +7,12 @@ from sklearn.calibration import calibration_curve
 
 from funduscope.evaluation import metrics
 from funduscope.evaluation.answers import Scores
-from funduscope.evaluation.calibration import choose_thresholds, fit_calibration, positives_needed
+from funduscope.evaluation.calibration import (
+    choose_thresholds,
+    fit_calibration,
+    fit_cuts,
+    positives_needed,
+)
 from funduscope.evaluation.figures import bootstrap, summary_figures
 from funduscope.evaluation.tiles import ranked_tiles, tile_area
 from funduscope.grading.result import Result, refusal
@@ -86,7 +91,8 @@ def test_intervals_resample_people():
 @given(seeds)
 def test_a_referable_grade_is_one_that_is_likelier_than_not(seed):
     probabilities = np.random.default_rng(seed).dirichlet([0.7] * 5, 50)
-    referable = RETINOPATHY.is_referable(RETINOPATHY.grade(probabilities))
+    cuts = fit_cuts(probabilities, np.arange(50) % 5, RETINOPATHY)
+    referable = RETINOPATHY.is_referable(RETINOPATHY.grade(probabilities, cuts))
     assert (referable == (RETINOPATHY.p_referable(probabilities) >= 0.5)).all()
 
 

@@ -1,10 +1,13 @@
 """Fit probabilities and decision thresholds to labelled photographs."""
 
 import math
+from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import optimize, special, stats
 
+from funduscope.evaluation import metrics
 from funduscope.grading.bundle import Calibration, Thresholds
 from funduscope.grading.task import Task
 
@@ -12,6 +15,8 @@ CONFIDENCE = 0.9
 # Pulls the fit towards its start about as hard as a few photographs would, so that a class
 # with no examples keeps its probability.
 PRIOR_WEIGHT = 2.0
+CUTS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2)
+MIN_FOR_CUTS = 200
 
 
 def fit_calibration(
@@ -31,6 +36,24 @@ def fit_calibration(
 
     best = optimize.minimize(cost, origin, jac=True, method="L-BFGS-B").x
     return Calibration(math.exp(best[0]), tuple(best[1:].tolist()))
+
+
+def fit_cuts(probabilities: np.ndarray, labels: np.ndarray, task: Task) -> tuple[float, ...]:
+    """The cuts with the best kappa. The median alone would seldom name a rare, severe grade.
+
+    The first referable grade keeps 0.5, so that it is given exactly when likelier than not.
+    """
+    classes = len(task.classes)
+    cuts = [0.5] * (classes - 1)
+
+    def kappa(index: int, cut: float) -> float:
+        grades = task.grade(probabilities, [*cuts[:index], cut, *cuts[index + 1 :]])
+        return metrics.quadratic_kappa(metrics.confusion(labels, grades, classes))
+
+    for index in [*range(classes - 1)] * 2:
+        if index + 1 != min(task.referable, default=None):
+            cuts[index] = max(CUTS, key=partial(kappa, index))
+    return tuple(cuts)
 
 
 def positives_needed(sensitivity: float) -> int:
@@ -72,9 +95,13 @@ def calibrate(
     start: Calibration | None = None,
 ) -> tuple[Calibration, Thresholds | None]:
     calibration = fit_calibration(logits.astype(np.float64), labels, start)
+    probabilities, cuts = calibration.probabilities(logits), start.cuts if start else ()
+    if task.ordered and len(labels) >= MIN_FOR_CUTS:
+        cuts = fit_cuts(probabilities, labels, task)
+    calibration = replace(calibration, cuts=cuts)
     if not task.referable:
         return calibration, None
-    p_referable = task.p_referable(calibration.probabilities(logits))
+    p_referable = task.p_referable(probabilities)
     return calibration, choose_thresholds(
         p_referable, task.is_referable(labels), sources, sensitivity
     )

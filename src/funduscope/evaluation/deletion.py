@@ -69,7 +69,8 @@ def _curve(
     curve = probabilities[:, label]
     values = {f"{name}@{step}": float(value) for step, value in enumerate(curve)}
     values[f"area under the curve, {name}"] = float(np.trapezoid(curve) / STEPS)
-    values[f"grade kept, {name}"] = float(grader.task.grade(probabilities[-1]) == label)
+    final = grader.task.grade(probabilities[-1], grader.settings.calibration.cuts)
+    values[f"grade kept, {name}"] = float(final == label)
     if "evidence" in outputs[0] and grader.task.diseased:
         first, last = (
             outputs[step]["evidence"][list(grader.task.diseased)].sum() for step in (0, -1)

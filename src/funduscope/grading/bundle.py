@@ -33,6 +33,8 @@ CHANNEL_STATISTICS = {
 class Calibration(msgspec.Struct, frozen=True):
     scale: float
     bias: tuple[float, ...]
+    cuts: tuple[float, ...] = ()
+    """For `Task.grade`."""
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         scores = self.scale * logits.astype(np.float64) + self.bias

@@ -120,7 +120,7 @@ def conclude(result: Result, settings: Settings) -> Result:
     assert result.logits is not None
     task, thresholds = settings.task, settings.thresholds
     probabilities = settings.calibration.probabilities(result.logits)
-    grade = int(task.grade(probabilities))
+    grade = int(task.grade(probabilities, settings.calibration.cuts))
     result = replace(result, probabilities=probabilities, grade=grade, label=task.classes[grade])
     if thresholds is None:
         return result

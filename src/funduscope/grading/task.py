@@ -1,5 +1,7 @@
 """What a model's classes mean."""
 
+from collections.abc import Sequence
+
 import msgspec
 import numpy as np
 
@@ -11,14 +13,15 @@ class Task(msgspec.Struct, frozen=True):
     referable: tuple[int, ...]
     is_fundus: bool
 
-    def grade(self, probabilities: np.ndarray) -> np.ndarray:
-        """The likeliest class, or the median of ordered ones.
+    def grade(self, probabilities: np.ndarray, cuts: Sequence[float] = ()) -> np.ndarray:
+        """The likeliest class or, of ordered ones, the highest that is probable enough.
 
-        The median is referable exactly when the referable grades are likelier than not,
-        whereas "none" can be the likeliest grade of an eye that is probably diseased.
+        Grade k needs a probability of `cuts[k - 1]` for k or worse. With no cuts that is 0.5,
+        the median. The likeliest grade can be "none" in an eye that is probably diseased.
         """
         if self.ordered:
-            return (probabilities.cumsum(-1)[..., :-1] <= 0.5).sum(-1)
+            or_worse = 1 - probabilities.cumsum(-1)[..., :-1]
+            return (or_worse >= (cuts or 0.5)).cumprod(-1).sum(-1)
         return probabilities.argmax(-1)
 
     def p_referable(self, probabilities: np.ndarray) -> np.ndarray:

@@ -13,11 +13,8 @@ def local_contrast(colour: Tensor, inside: Tensor) -> Tensor:
 
     This takes out most of what differs between cameras: tint, exposure and vignetting.
     """
-    cell = max(1, colour.shape[-1] // 64)
-    sums = functional.avg_pool2d(torch.cat([colour, inside], dim=1), cell)
-    for _ in range(2):
-        sums = functional.avg_pool2d(sums, 5, stride=1, padding=2)
-    around = sums[:, :3] / (sums[:, 3:] + 1e-4)
+    blur = _blur_matrix(colour.shape[-1]).to(colour.device)
+    around = blur.T @ colour @ blur / (blur.T @ inside @ blur + 1e-4)
     # The offset keeps noise in a nearly black channel from being blown up.
     gain = functional.interpolate(1 / (around + 20), colour.shape[-2:], mode="bilinear")
     relative = ((colour + 20) * gain - 1) * inside
@@ -25,6 +22,14 @@ def local_contrast(colour: Tensor, inside: Tensor) -> Tensor:
         inside.sum((2, 3), keepdim=True) + 1
     )
     return (relative * (0.6 / (contrast + 0.004))).clamp(-6, 6)
+
+
+def _blur_matrix(side: int) -> Tensor:
+    """Shrinks to about 64 cells and blurs. As a product, it runs faster than pooling does."""
+    weights = functional.avg_pool1d(torch.eye(side), max(1, side // 64))
+    for _ in range(2):
+        weights = functional.avg_pool1d(weights, 5, stride=1, padding=2)
+    return weights
 
 
 class PixelModel(nn.Module):

@@ -67,6 +67,7 @@ class _Export:
                     write_json(self.out / "fhir" / f"{name}.json", bundle)
             index.append(_index_row(record, name))
             key.append({"report": name, "person": case.title, "visit": case.visit})
+        self._remove_stale_reports(kinds, {row["report"] for row in key})
         write_table(self.out / INDEX, CASE_COLUMNS, index)
         if "labels" in kinds:
             write_table(self.out / OUTPUTS["labels"], LABEL_COLUMNS, labels)
@@ -83,6 +84,13 @@ class _Export:
         self.out.mkdir(parents=True, exist_ok=True)
         for kind in {"pdf", "fhir"}.intersection(kinds):
             (self.out / kind).mkdir(exist_ok=True)
+
+    def _remove_stale_reports(self, kinds: Collection[str], names: Collection[str]) -> None:
+        """An earlier export may hold a report under a person who has since been corrected."""
+        for kind in {"pdf", "fhir"}.intersection(kinds):
+            for path in (self.out / kind).iterdir():
+                if re.search(r"[0-9a-f]{12}\.(pdf|json)$", path.name) and path.stem not in names:
+                    path.unlink()
 
     def _label_rows(self, case: Case, record: Record) -> Iterator[dict[str, object]]:
         for entry in case.entries:

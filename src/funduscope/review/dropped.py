@@ -40,11 +40,10 @@ def grade_dropped(
             raise FunduscopeError(f"Two files are named {repeated[0]}. Drop them separately.")
         for upload, name in zip(uploads, names, strict=True):
             upload.save(drop / name)
-        files = find_files([drop])
-    except BaseException:
+        Batch(grader, folder, report=(folder / REPORT).exists()).run([drop], find_files([drop]))
+    except FunduscopeError:  # Refused before any grading, so no result points at the copies.
         shutil.rmtree(drop)
         raise
-    Batch(grader, folder, report=(folder / REPORT).exists()).run([drop], files)
     return drop
 
 

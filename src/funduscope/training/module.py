@@ -156,6 +156,15 @@ class Learner(lightning.LightningModule):
         loss = self.trainer.strategy.reduce(torch.stack(self._losses).mean())
         self.history.append({"epoch": self.current_epoch + 1, "loss": float(loss), **self._figures})
         self._losses, self._figures = [], {}
+        self._stop_if_stale()
+
+    def on_train_start(self) -> None:
+        self._stop_if_stale()  # A run may resume from its very last checkpoint.
+
+    def _stop_if_stale(self) -> None:
+        waited = len(self.history) - self.kept.get("epoch", len(self.history))
+        if self.recipe.patience and waited >= self.recipe.patience:
+            self.trainer.should_stop = True
 
     def _stop_unless_finite(self, values: Tensor, what: str) -> None:
         # Every process must stop together, or the others would wait for it for ever.

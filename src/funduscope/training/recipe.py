@@ -38,6 +38,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
     seed: Annotated[int, Meta(ge=0)] = 0
 
     validate_every: Count = 1
+    patience: Count | None = None
     keep: Literal["score", "kappa", "accuracy", "last"] = "score"
     sensitivity: Annotated[float, Meta(gt=0, lt=1)] = 0.9
 

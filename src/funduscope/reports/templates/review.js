@@ -2,6 +2,7 @@ let rows = [];
 let opened = null; // The case on show, as {key, cards}.
 let active = 0;
 const made = []; // This tab's decisions, for undo.
+const drafts = new Map(); // Notes not yet saved, by photograph.
 let queue = Promise.resolve();
 
 // Actions run one after another, so a quick second key lands on the photograph that follows.
@@ -76,8 +77,8 @@ function photoCard(photo, earlier) {
     "aria-pressed": key !== "C" && review?.grade === grade,
   }, key && el("kbd", {}, key), ` ${name}`);
   card.note = el("input", { type: "text", placeholder: "Note, saved with the grade", "aria-label": "Note", maxlength: 2000 });
-  const unsaved = earlier && earlier.note.value !== (earlier.photo.review?.note ?? "");
-  card.note.value = unsaved ? earlier.note.value : (review?.note ?? "");
+  card.note.value = drafts.get(photo.id) ?? review?.note ?? "";
+  card.note.oninput = () => drafts.set(photo.id, card.note.value);
   card.note.onkeydown = (event) => { if (event.key === "Enter" || event.key === "Escape") card.note.blur(); };
   card.note.onchange = () => { if (review) act(() => save(card, card.photo.review.grade)); };
   card.viewer?.setEvidence(photo);
@@ -118,6 +119,7 @@ async function save(card, grade) {
     await openCase(opened.key, card.photo.id); // Shows what another tab decided.
     throw error;
   }
+  drafts.delete(card.photo.id);
   made.push({ id: card.photo.review.id, key: opened.key, photoId: card.photo.id });
 }
 
