@@ -10,6 +10,7 @@ from safetensors.torch import save_file
 
 import funduscope
 from funduscope.models.attention import WindowAttention, coded_block
+from funduscope.models.backbones import Stages
 from funduscope.models.bagnet import BagNet
 from funduscope.models.base import Targets
 from funduscope.models.grid import spread
@@ -122,10 +123,11 @@ def test_each_head_puts_a_planted_spot_at_its_pixels(grader, spot):
     with torch.no_grad():
         maps = load_model(grader.bundle)(torch.from_numpy(np.stack([clean.pixels, marked.pixels])))
     added = (maps["head_maps"][1] - maps["head_maps"][0])[:, 1:].sum(1).numpy()
-    for head, stride in zip(added, (8, 16, 32), strict=True):
+    # The context head answers with a glow some 200 px wide, so its centre is less exact.
+    for head, within in zip(added, (8, 16, 50), strict=True):
         rows, columns = np.nonzero(head > head.max() / 2)
         found = np.array([columns.mean() + 0.5, rows.mean() + 0.5]) * 8
-        assert found == pytest.approx(np.multiply(marked.frame.to_square(*spot), 512), abs=stride)
+        assert found == pytest.approx(np.multiply(marked.frame.to_square(*spot), 512), abs=within)
 
 
 def field_of(forward, size):
@@ -140,6 +142,13 @@ def test_a_bagnet_cell_sees_33_pixels():
     network = BagNet().eval()
     assert field_of(lambda images: network(images)[0][..., 3, 3], 96) == (24, 56)
     assert BagNet.map_side(512) == 60
+
+
+@pytest.mark.parametrize("stride", [8, 16, 32])
+def test_cells_are_placed_at_the_centre_of_what_they_see(stride):
+    stages = Stages("resnet18", [stride], pretrained=False).eval()
+    first, last = field_of(lambda images: stages(images)[0][..., 256 // stride, 3], 512)
+    assert (first + last + 1) / 2 == pytest.approx(256 + stages.first_centre(stride), abs=1)
 
 
 def test_the_local_head_sees_only_a_patch_centred_on_its_cell(grader):

@@ -29,11 +29,11 @@ def inspect(prepared: Prepared, novelty: float) -> Verdict:
         side = f"{prepared.frame.side:.0f} px"
         return Verdict("refused", f"the fundus is only {side} wide: export it at full size")
     quality = measure_quality(prepared.pixels)
-    if quality.filler > 0.01:
-        return Verdict("refused", "part of the picture is missing: copy the file again")
     faults = list(_faults(quality))
     if quality.colour < 0.03 and quality.glare < 0.25:
         return Verdict("refused", f"{NOT_A_FUNDUS}: it is grey or blue, as OCT or red-free is")
+    if quality.filler > 0.01:
+        return Verdict("refused", "part of the picture is missing: copy the file again")
     busy = novelty > UNUSUAL and quality.contrast > BUSY
     if novelty > FOREIGN or busy or quality.colour < 0.03:
         # A badly spoiled fundus is unfamiliar too, and its photographer needs the fault.

@@ -1,13 +1,15 @@
 """The one preprocessing step that training and grading share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
 from funduscope.errors import UnusablePhoto
 from funduscope.photos.fundus import Fundus, find_fundus, whole_picture
-from funduscope.photos.read import Photo, decode
+from funduscope.photos.read import Photo, decode, shrink
 
 MIN_SIDE = 32
 # The rim is trimmed, as its sharp edge would pass for detail.
@@ -45,16 +47,22 @@ class Prepared:
 def prepare_file(content: bytes, size: int, is_fundus: bool = True, frame: int = 0) -> Prepared:
     """Decode no more of a file than the model needs, and prepare it."""
     photo = decode(content, size, frame)
-    fundus = _locate(photo, is_fundus)
-    if fundus.side < size and photo.reduction > 1:
-        # A wide border took the pixels that the fundus needed.
-        photo = decode(content, min_side=min(photo.pixels.shape[:2]) * size // fundus.side + 1)
-        fundus = _locate(photo, is_fundus)
-    return _cut_out(photo, fundus, size, is_fundus)
+    if photo.reduction == 1:
+        return prepare(photo, size, is_fundus)
+    return _prepare(photo, partial(decode, content), size, is_fundus)
 
 
 def prepare(photo: Photo, size: int, is_fundus: bool = True) -> Prepared:
-    return _cut_out(photo, _locate(photo, is_fundus), size, is_fundus)
+    return _prepare(shrink(photo, size), partial(shrink, photo), size, is_fundus)
+
+
+def _prepare(photo: Photo, finer: Callable[[int], Photo], size: int, is_fundus: bool) -> Prepared:
+    fundus = _locate(photo, is_fundus)
+    if fundus.side < size and photo.reduction > 1:
+        # A wide border took the pixels that the fundus needed.
+        photo = finer(min(photo.pixels.shape[:2]) * size // fundus.side + 1)
+        fundus = _locate(photo, is_fundus)
+    return _cut_out(photo, fundus, size, is_fundus)
 
 
 def blank_outside(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:

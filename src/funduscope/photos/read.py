@@ -136,6 +136,17 @@ def from_array(array: np.ndarray) -> Photo:
     return Photo(np.ascontiguousarray(pixels), width, height)
 
 
+def shrink(photo: Photo, min_side: int) -> Photo:
+    """Scale down as the JPEG decoder does, so that every format reaches the model equally sharp."""
+    step = next((n for n in (8, 4, 2) if min(photo.width, photo.height) // n >= min_side), 1)
+    if step == 1:
+        return photo
+    width, height = photo.width // step, photo.height // step
+    whole_steps = photo.pixels[: height * step, : width * step]
+    pixels = cv2.resize(whole_steps, (width, height), interpolation=cv2.INTER_AREA)
+    return Photo(pixels, photo.width, photo.height, step)
+
+
 def _eight_bit(array: np.ndarray) -> np.ndarray:
     if array.dtype == np.uint8:
         return array
