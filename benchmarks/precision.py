@@ -72,7 +72,9 @@ def main(folder: Path) -> None:
         each = 1000 * (time.perf_counter() - started) / len(logits)
         found = grader.task.p_referable(grader.settings.calibration.probabilities(logits))
         reference = found if reference is None else reference
-        print(f"{name}: {each:.0f} ms, p_referable moves by up to {abs(found - reference).max():.3f}")
+        print(
+            f"{name}: {each:.0f} ms, p_referable moves by up to {abs(found - reference).max():.3f}"
+        )
 
 
 if __name__ == "__main__":
