@@ -14,7 +14,7 @@ from funduscope.reports.pictures import jpeg
 from funduscope.storage import printable, write_json, write_table
 
 PAGE = "audit.html"
-SHOWN_WITH_PICTURES, SHOWN = 8, 30
+SHOWN_WITH_PICTURES, SHOWN, PER_GROUP = 8, 30, 4
 THUMBNAIL = 150
 # In the order of the page: what spoils a result comes first.
 KINDS = {
@@ -92,15 +92,19 @@ def describe(dataset: Dataset) -> str:
 
 
 def _section(kind: str, findings: list[Finding]) -> dict[str, Any]:
-    distinct = list({each.related or each: each for each in findings}.values())
-    shown = distinct[: SHOWN_WITH_PICTURES if distinct[0].related else SHOWN]
+    # Findings about the same photographs share one set of pictures.
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[finding.related or finding].append(finding)
+    shown = list(groups.values())[: SHOWN_WITH_PICTURES if findings[0].related else SHOWN]
     return {
         "kind": kind,
         "title": KINDS[kind],
         "count": len(findings),
-        "more": len(shown) < len(distinct),
-        "findings": [
-            (each, [(file.name, _thumbnail(file)) for file in each.related]) for each in shown
+        "more": sum(len(group[:PER_GROUP]) for group in shown) < len(findings),
+        "groups": [
+            (group[:PER_GROUP], [(file.name, _thumbnail(file)) for file in group[0].related])
+            for group in shown
         ],
     }
 
