@@ -9,6 +9,7 @@ import pytest
 from commands import refused, run, table
 
 from funduscope.grading.bundle import open_bundle
+from funduscope.models.registry import create_model
 from funduscope.training.recipe import Recipe
 from funduscope.training.run_folder import Record
 
@@ -42,6 +43,9 @@ def test_bundle_settings_of_format_1_open(tmp_path):
     settings = open_bundle(tmp_path).settings
     assert settings.task.is_retinopathy
     assert 0 < settings.thresholds.clear <= settings.thresholds.refer
+    architecture = settings.architecture
+    model = create_model(architecture.name, **architecture.options)
+    assert sum(each.numel() for each in model.parameters()) == architecture.parameters
 
 
 def test_a_run_record_of_format_1_opens():

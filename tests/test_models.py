@@ -9,6 +9,7 @@ from pictures import SPOTS, diseased_eye, drawn_fundus, healthy_eye
 from safetensors.torch import save_file
 
 import funduscope
+from funduscope.datasets.labels import LabelSource, read_dataset
 from funduscope.models.attention import WindowAttention, coded_block
 from funduscope.models.backbones import Stages
 from funduscope.models.bagnet import BagNet
@@ -16,9 +17,9 @@ from funduscope.models.base import Targets
 from funduscope.models.grid import spread
 from funduscope.models.normalise import PixelModel
 from funduscope.models.registry import REGISTRY
-from funduscope.photos.prepare import prepare
+from funduscope.photos.prepare import prepare, prepare_file
 from funduscope.photos.read import from_image
-from funduscope.training.cpu import fast_depthwise
+from funduscope.training.cpu import fast_depthwise, reuse_freed_memory
 from funduscope.training.export import export_network
 from funduscope.training.start import load_model
 
@@ -66,12 +67,12 @@ def test_counts_with_other_settings():
     assert count("joined") < PARAMETERS["evidential-fusion"] / 4
 
 
-def small(name):
+def small(name, classes=3, size=None):
     """The model at the smallest size that it takes, with two photographs of that size."""
     torch.manual_seed(0)
-    size = 224 if name in ("hifuse-tiny", "mplnet") else 64
+    size = size or (224 if name in ("hifuse-tiny", "mplnet") else 64)
     options = {"window": 1 if "resnet" in name else 2} if name.endswith("-sa") else {}
-    classifier = funduscope.create_model(name, 3, **REGISTRY[name].sized(options, size))
+    classifier = funduscope.create_model(name, classes, **REGISTRY[name].sized(options, size))
     pixels = np.stack([drawn_fundus(seed, side=size) for seed in range(2)])
     return PixelModel(classifier, REGISTRY[name].normalisation), pixels
 
@@ -104,6 +105,34 @@ def test_every_model_exports(name, tmp_path):
     assert torch.allclose(
         torch.tensor(network(pixels[1])["logits"]).softmax(-1), expected, atol=1e-3
     )
+
+
+@pytest.mark.parametrize("name", REGISTRY)
+def test_every_model_fits_ten_real_photographs(name, data):
+    if not os.environ.get("FUNDUSCOPE_SLOW"):
+        pytest.skip("slow: set FUNDUSCOPE_SLOW=1")
+    model, example = small(name, classes=5, size=224 if name == "hifuse-tiny" else 64)
+    items = read_dataset(LabelSource([data / "aptos"])).items
+    items = [each for grade in range(5) for each in [i for i in items if i.label == grade][:2]]
+    prepared = [prepare_file(item.file.read_bytes(), len(example[0])).pixels for item in items]
+    pixels, labels = torch.from_numpy(np.stack(prepared)), torch.tensor([i.label for i in items])
+    optimiser = torch.optim.AdamW(model.parameters(), 3e-4, fused=True)
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1  # Running statistics would lag behind so short a run.
+    reuse_freed_memory()
+    for step in range(100):
+        optimiser.param_groups[0]["lr"] = 1e-4 * min(3, (step + 1) / 5)
+        optimiser.zero_grad()
+        outputs = model.train()(pixels)
+        fits = torch.equal(outputs["logits"].argmax(1), labels)
+        if fits and torch.equal(model.eval()(pixels)["logits"].argmax(1), labels):
+            print(f"{name} fits after {step} steps")
+            return
+        model.classifier.loss(outputs, Targets(labels)).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimiser.step()
+    pytest.fail(f"{name} grades {outputs['logits'].argmax(1).tolist()}")
 
 
 def test_the_shipped_graph_agrees_with_its_weights(grader):

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pictures import drawn_dataset, drawn_fundus
 from PIL import Image
+from safetensors.torch import load_file
 
 import funduscope
 from funduscope.models.joined import JoinedModel
@@ -165,12 +166,31 @@ def test_fine_tuning_the_shipped_model_on_other_pictures_with_other_classes(tmp_
     )
 
 
+def test_a_model_borrows_a_finder_that_learned_from_painted_lesions(labels, tmp_path, capsys):
+    common = "model: joined, pretrained: false, size: 64, epochs: 1"
+    alone = f"{{{common}, painted: 1, options: {{finder: true, heads: [local]}}}}"
+    run(*command(labels, tmp_path / "finder", alone))
+    common += f", borrow_from: '{tmp_path / 'finder'}'"
+    options = "backbone: test_convnext, backbone_scale: 0.5"
+    misfit = command(labels, tmp_path / "misfit", f"{{{common}, options: {{{options}}}}}")
+    assert "no layer that fits" in refused(capsys, *misfit)
+    whole = f"{{{common}, frozen: [finder.*], options: {{{options}, finder: true}}}}"
+    run(*command(labels, tmp_path / "whole", whole))
+    lent, kept = (
+        load_file(tmp_path / name / "bundle/weights.safetensors")["finder.lesions.weight"]
+        for name in ("finder", "whole")
+    )
+    assert torch.allclose(lent, kept)
+    assert "layers of finder" in funduscope.load(tmp_path / "whole").settings.pretraining
+
+
 @pytest.mark.parametrize(
     ("recipe", "message"),
     [
         ("epoch: 3", "unknown field `epoch`"),
         ("model: resnet51", "funduscope models"),
         ("{model: joined, pretrained: false, options: {colour: red}}", "colour"),
+        ("borrow_from: shipped", "needs a model"),
         ("[", "not valid"),
     ],
 )

@@ -6,19 +6,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from funduscope.models import finder as lesion_finder
 from funduscope.models import opinions
 from funduscope.models.attention import described_block
 from funduscope.models.backbones import Pretrained, Stages
 from funduscope.models.base import Classifier, Outputs, Targets
-from funduscope.models.grid import GRID_STRIDE, spread
+from funduscope.models.finder import LesionFinder, finder_loss, lesion_strength
+from funduscope.models.grid import GRID_STRIDE, Cells, spread
 from funduscope.models.joined_losses import lesion_loss, map_entropy, ordinal_loss
 
 HEAD_STRIDES = {"local": 8, "regional": 16, "context": 32}
 # Keeps exp() finite. One cell can still outweigh a whole healthy retina.
 MAX_LOG_DENSITY = 12.0
+FINDER_WEIGHT = 3.0
 
 
 class JoinedModel(Classifier):
+    """With `finder`, the local head reads the lesion finder, and every head reads its finds."""
+
     map_kind = "evidence"
     weights: Tensor
 
@@ -27,6 +32,8 @@ class JoinedModel(Classifier):
         num_classes: int,
         pretrained: Pretrained = False,
         backbone: str = "efficientnet_lite0",
+        backbone_scale: float = 1.0,
+        finder: bool = False,
         heads: Sequence[str] = tuple(HEAD_STRIDES),
         attention: bool = True,
         window: int = 8,
@@ -38,65 +45,82 @@ class JoinedModel(Classifier):
         super().__init__()
         if not heads or not set(heads) <= set(HEAD_STRIDES):
             raise ValueError(f"heads are chosen from {list(HEAD_STRIDES)}")
+        if finder and "local" not in heads:
+            raise ValueError("the finder needs the local head")
+        if not 0 < backbone_scale <= 1:
+            raise ValueError("backbone_scale lies above 0, and is at most 1")
         self.head_names = tuple(name for name in HEAD_STRIDES if name in heads)
-        self.strides = [HEAD_STRIDES[name] for name in self.head_names]
-        self.backbone = Stages(backbone, self.strides, pretrained)
+        self.strides = [HEAD_STRIDES[name] for name in self.head_names][finder:]
+        self.backbone = Stages(backbone, self.strides, pretrained) if self.strides else None
+        self.finder = LesionFinder() if finder else None
+        widths = [lesion_finder.WIDTH] * finder + (self.backbone.widths if self.backbone else [])
+        finds = len(lesion_finder.KINDS) * finder
         self.necks = nn.ModuleList(
-            _neck(name, width, window if attention else None, dropout)
-            for name, width in zip(self.head_names, self.backbone.widths, strict=True)
+            _neck(name, width, finds, window if attention else None, dropout)
+            for name, width in zip(self.head_names, widths, strict=True)
         )
         self.classifiers = nn.ModuleList(
-            _evidence_layer(_neck_width(name), num_classes) for name in self.head_names
+            _evidence_layer(name, finds, num_classes) for name in self.head_names
         )
         self.register_buffer(
-            "weights", opinions.fusion_weights(len(self.strides), "equal"), persistent=False
+            "weights", opinions.fusion_weights(len(widths), "equal"), persistent=False
         )
+        self.backbone_scale = backbone_scale
         self.kl_weight, self.sparsity, self.lesion_weight = kl_weight, sparsity, lesion_weight
 
     def forward(self, images: Tensor, inside: Tensor | None = None) -> Outputs:
         if inside is None:
             inside = torch.ones_like(images[:, :1])
-        stages = self.backbone(images)
-        stages[-1] = self.tap(stages[-1])
-        features = [neck(stage) for neck, stage in zip(self.necks, stages, strict=True)]
-        with torch.autocast(images.device.type, enabled=False):
-            shares = [
-                self._cell_shares(inside, stride, stage)
-                for stride, stage in zip(self.strides, stages, strict=True)
-            ]
-            head_maps = torch.stack(
-                [
-                    self._head_map(head, features[head].float(), share, inside)
-                    for head, share in enumerate(shares)
-                ],
-                dim=1,
-            )
-            maps = (head_maps * self.weights[:, None, None, None]).sum(1)
+        return self.weigh(*self.look(images, inside), inside)
+
+    def look(self, images: Tensor, inside: Tensor) -> tuple[list[Cells], Outputs]:
+        """Everything before the heads: each one's cells, and the finder's outputs."""
+        grids, found = self._backbone_cells(images), {}
+        if self.finder:
+            features, finds = self.finder(images, inside)
+            found = {"finds": finds, "green": images[:, 1:2]}
+            grids.insert(0, Cells(features, lesion_finder.FIRST_CENTRE, lesion_finder.STRIDE))
+        grids[-1] = grids[-1]._replace(features=self.tap(grids[-1].features))
+        return grids, found
+
+    def weigh(self, grids: Sequence[Cells], found: Outputs, inside: Tensor) -> Outputs:
+        read = [self._read(head, cells, found.get("finds")) for head, cells in enumerate(grids)]
+        with torch.autocast(inside.device.type, enabled=False):
+            size, head_maps, means = (inside.shape[2], inside.shape[3]), [], []
+            for cells, features, classifier in zip(grids, read, self.classifiers, strict=True):
+                scores, shares = classifier(features.float()), cells.shares(inside)
+                density = (MAX_LOG_DENSITY - functional.softplus(MAX_LOG_DENSITY - scores)).exp()
+                head_maps.append(spread(density * shares, size, cells.pitch, cells.first_centre))
+                means.append((cells.features * shares).sum((2, 3)))
+            stacked = torch.stack(head_maps, dim=1)
+            maps = (stacked * self.weights[:, None, None, None]).sum(1)
             evidence = maps.sum((-1, -2))
-            means = [
-                (stage * share).sum((2, 3)) for stage, share in zip(stages, shares, strict=True)
-            ]
-            return {
+            return found | {
                 "logits": evidence.log1p(),
                 "evidence": evidence,
-                "head_evidence": head_maps.sum((-1, -2)),
+                "head_evidence": stacked.sum((-1, -2)),
                 "maps": maps,
-                "head_maps": head_maps,
+                "head_maps": stacked,
                 "features": torch.cat(means, dim=1),
             }
 
-    def _cell_shares(self, inside: Tensor, stride: int, stage: Tensor) -> Tensor:
-        """Only cells centred on the fundus count, so that the frame's shape gives no evidence."""
-        first = int(self.backbone.first_centre(stride))
-        seen = functional.pad(inside, (0, stride, 0, stride))[..., first::stride, first::stride]
-        seen = seen[..., : stage.shape[2], : stage.shape[3]]
-        return seen / seen.sum((2, 3), keepdim=True).clamp(min=1)
+    def _backbone_cells(self, images: Tensor) -> list[Cells]:
+        if not self.backbone:
+            return []
+        scale = self.backbone_scale
+        if scale < 1:
+            images = functional.interpolate(images, scale_factor=scale, mode="bilinear")
+        return [
+            Cells(stage, self.backbone.first_centre(stride) / scale, stride / scale)
+            for stage, stride in zip(self.backbone(images), self.strides, strict=True)
+        ]
 
-    def _head_map(self, head: int, features: Tensor, shares: Tensor, inside: Tensor) -> Tensor:
-        stride, scores = self.strides[head], self.classifiers[head](features)
-        density = (MAX_LOG_DENSITY - functional.softplus(MAX_LOG_DENSITY - scores)).exp()
-        size = (inside.shape[2], inside.shape[3])
-        return spread(density * shares, size, stride, self.backbone.first_centre(stride))
+    def _read(self, head: int, cells: Cells, finds: Tensor | None) -> Tensor:
+        if finds is None:
+            return self.necks[head](cells.features)
+        strength = lesion_strength(finds, (cells.centres(2), cells.centres(3)), cells.pitch)
+        features = self.necks[head](torch.cat([cells.features, strength / 4], dim=1))
+        return torch.cat([features, strength], dim=1)
 
     def loss(self, outputs: Outputs, targets: Targets) -> Tensor:
         labels, heads, fused = targets.labels, outputs["head_evidence"], outputs["evidence"]
@@ -113,12 +137,15 @@ class JoinedModel(Classifier):
             return total
         total = total + ordinal_loss(scores, every_label)
         total = total + self.sparsity * (map_entropy(outputs["maps"]) * (labels > 0)).mean()
-        if targets.lesions is not None:
-            for head, name in enumerate(self.head_names):
-                if name != "context":
-                    reach = self.strides[head] // GRID_STRIDE
-                    maps = outputs["head_maps"][:, head]
-                    total = total + self.lesion_weight * lesion_loss(maps, targets.lesions, reach)
+        if targets.lesions is None:
+            return total
+        if self.finder:
+            missed = finder_loss(outputs["finds"], outputs["green"], targets.lesions, labels)
+            total = total + FINDER_WEIGHT * missed
+        for head, name in enumerate(self.head_names):
+            if name == "regional" or (name == "local" and not self.finder):
+                maps, reach = outputs["head_maps"][:, head], HEAD_STRIDES[name] // GRID_STRIDE
+                total = total + self.lesion_weight * lesion_loss(maps, targets.lesions, reach)
         return total
 
 
@@ -126,17 +153,22 @@ def _neck_width(head: str) -> int:
     return 64 if head == "local" else 128
 
 
-def _neck(head: str, channels: int, window: int | None, dropout: float) -> nn.Module:
+def _neck(head: str, channels: int, finds: int, window: int | None, dropout: float) -> nn.Module:
     width = _neck_width(head)
-    kernel = 3 if head == "local" else 1
-    layers: list[nn.Module] = [nn.Conv2d(channels, width, kernel, padding=kernel // 2), nn.ReLU()]
+    kernel = 3 if head == "local" and not finds else 1
+    entry = nn.Conv2d(channels + finds, width, kernel, padding=kernel // 2)
+    layers: list[nn.Module] = [entry, nn.ReLU()]
     if head == "context" and window:
         layers.append(described_block(width, window, dropout))
     return nn.Sequential(*layers, nn.Dropout2d(dropout))
 
 
-def _evidence_layer(channels: int, num_classes: int) -> nn.Conv2d:
-    layer = nn.Conv2d(channels, num_classes, 1)
+def _evidence_layer(head: str, finds: int, num_classes: int) -> nn.Conv2d:
+    layer = nn.Conv2d(_neck_width(head) + finds, num_classes, 1)
     # Small weights keep the exponential near 1 at the start.
     nn.init.normal_(layer.weight, std=0.01)
+    if finds:
+        # One sure lesion then starts with about a healthy retina's evidence, at any stride.
+        gain = {"local": 0.9, "regional": 0.7, "context": 0.55}[head]
+        layer.weight.data[1:, -finds:, 0, 0] = gain * torch.tensor([1.0, 0.6])
     return layer

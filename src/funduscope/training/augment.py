@@ -110,7 +110,7 @@ def _recolour(pixels: np.ndarray, rng: Generator) -> np.ndarray:
 def _change_sharpness(pixels: np.ndarray, rng: Generator) -> np.ndarray:
     side, choice = len(pixels), rng.random()
     if choice < 0.2:
-        small = round(side * rng.uniform(0.45, 0.9))
+        small = round(side * rng.uniform(0.4, 0.9))
         reduced = cv2.resize(pixels, (small, small), interpolation=cv2.INTER_AREA)
         return cv2.resize(reduced, (side, side), interpolation=cv2.INTER_CUBIC)
     if choice < 0.55:
@@ -124,11 +124,13 @@ def _add_dust(pixels: np.ndarray, rng: Generator) -> None:
     """Specks and reflections are colourless, which is what tells them from lesions."""
     side = len(pixels)
     for _ in range(rng.integers(1, 7)):
-        radius = min(side // 4, max(2, round(side * np.exp(rng.uniform(-4.8, -2.6)))))
+        radius = min(side // 4, max(2, round(side * np.exp(rng.uniform(-5.3, -2.6)))))
         x, y = rng.integers(radius, side - radius, 2)
         offsets = np.linspace(-1, 1, 2 * radius)
         distance = np.hypot(offsets[:, None], offsets)
         blob = np.exp(-((distance * 1.7) ** rng.uniform(2, 5)))[..., None]
+        if rng.random() < 0.25:  # Dust out of focus is a ring.
+            blob *= 1 - np.exp(-((distance * rng.uniform(2, 6)) ** 2))[..., None]
         patch = pixels[y - radius : y + radius, x - radius : x + radius]
         if rng.random() < 0.5:
             patch[:] = patch * (1 - blob * rng.uniform(0.04, 0.2))

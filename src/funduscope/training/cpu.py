@@ -41,7 +41,7 @@ class _Depthwise(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
         images, weight = ctx.saved_tensors
-        layer = ctx.layer
+        layer, learns = ctx.layer, ctx.needs_input_grad[1]
         to_images, to_weight = torch.empty_like(images), torch.zeros_like(weight)
         # One image at a time, the float32 copies stay in the cache.
         for index, (image, gradient) in enumerate(
@@ -49,10 +49,11 @@ class _Depthwise(torch.autograd.Function):
         ):
             to_image, part, _ = torch.ops.aten.convolution_backward(
                 gradient.float(), image.float(), weight, None, layer.stride, layer.padding,
-                (1, 1), False, (0, 0), layer.groups, (True, True, False),
+                (1, 1), False, (0, 0), layer.groups, (True, learns, False),
             )  # fmt: skip
             to_images[index : index + 1] = to_image
-            to_weight += part
+            if learns:
+                to_weight += part
         return to_images, to_weight, None
 
 

@@ -15,6 +15,7 @@ from funduscope.photos.prepare import frame_mask, prepare_file
 from funduscope.photos.read import decode, read_bytes
 from funduscope.storage import replacing
 from funduscope.training.augment import AUGMENTATIONS
+from funduscope.training.paint import paint_lesions
 
 
 class Draw(NamedTuple):
@@ -59,16 +60,26 @@ class CropCache:
 
 
 class Photographs(Dataset[dict[str, object]]):
-    def __init__(self, items: Sequence[Item], cache: CropCache, augmentation: str) -> None:
+    """After the items come `painted` more: healthy eyes, drawn at random, with painted lesions."""
+
+    def __init__(
+        self, items: Sequence[Item], cache: CropCache, augmentation: str, painted: float = 0
+    ) -> None:
         self.items, self.cache, self.augmentation = items, cache, augmentation
-        self.has_masks = any(item.mask for item in items)
+        self.healthy = [item for item in items if item.label == 0]
+        self.painted = range(len(items), len(items) + round(painted * len(self.healthy)))
+        self.has_masks = bool(self.painted) or any(item.mask for item in items)
 
     def __getitem__(self, draw: Draw) -> dict[str, object]:
-        item = self.items[draw.item]
-        pixels, lesions = AUGMENTATIONS[self.augmentation](
-            *self.cache.load(item), np.random.default_rng(draw.seed)
-        )
-        sample = {"pixels": pixels, "label": item.label, "index": draw.item}
+        rng, lesions = np.random.default_rng(draw.seed), None
+        if draw.item in self.painted:
+            healthy, _ = self.cache.load(self.healthy[rng.integers(len(self.healthy))])
+            pixels, lesions, label = paint_lesions(healthy, rng)
+        else:
+            item = self.items[draw.item]
+            (pixels, lesions), label = self.cache.load(item), item.label
+        pixels, lesions = AUGMENTATIONS[self.augmentation](pixels, lesions, rng)
+        sample = {"pixels": pixels, "label": label, "index": draw.item}
         if self.has_masks:
             absent = np.full(pixels.shape[:2], -1, np.int8)
             sample["lesions"] = absent if lesions is None else lesions.astype(np.int8)

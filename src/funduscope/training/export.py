@@ -113,6 +113,7 @@ def export_bundle(
         labels = np.array([item.label for item in choosing])
         sources = np.array([item.source for item in choosing])
         calibration, thresholds = calibrate(logits, labels, sources, task, recipe.sensitivity)
+        earlier = parent.settings.learned_from if parent else ()
         settings = Settings(
             name=origin.name,
             task=task,
@@ -122,7 +123,7 @@ def export_bundle(
             evidence_floor=_evidence_floor(peaks, labels, task),
             usual_distance=max(1e-6, float(np.median(distances))),
             pretraining=origin.pretraining,
-            learned_from=(*(parent.settings.learned_from if parent else ()), *_lessons(dataset)),
+            learned_from=tuple(dict.fromkeys((*earlier, *_lessons(dataset)))),
         )
         write_json(folder / bundle.SETTINGS, settings)
 

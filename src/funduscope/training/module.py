@@ -45,8 +45,9 @@ class Learner(lightning.LightningModule):
             for index, item in enumerate(self.learning)
             for _ in range(self.recipe.mask_repeats if item.mask else 1)
         ]
-        photographs = Photographs(self.learning, self.cache, self.recipe.augmentation or "none")
-        return self._loader(photographs, indices, self.recipe.seed)
+        augmentation = self.recipe.augmentation or "none"
+        photographs = Photographs(self.learning, self.cache, augmentation, self.recipe.painted)
+        return self._loader(photographs, [*indices, *photographs.painted], self.recipe.seed)
 
     def val_dataloader(self) -> DataLoader[Any]:
         photographs = Photographs(self.choosing, self.cache, "none")

@@ -21,6 +21,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
     options: dict[str, Any] = {}
     pretrained: bool | str = True
     start_from: str | None = None
+    borrow_from: str | None = None
     size: Annotated[int, Meta(ge=32, le=2048, multiple_of=32)] | None = None
     normalisation: Normalisation | None = None
     augmentation: Literal["camera", "flips", "paper-1", "paper-2", "none"] | None = None
@@ -35,6 +36,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
     gradient_clip: Annotated[float, Meta(ge=0)] = 5.0
     averaging: Share = 0.99
     mask_repeats: Count = 3
+    painted: Annotated[float, Meta(ge=0, le=1)] = 0.0
     seed: Annotated[int, Meta(ge=0)] = 0
 
     validate_every: Count = 1
@@ -53,6 +55,8 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
             raise ValueError("epochs must be a multiple of validate_every")
         if self.model and self.start_from:
             raise ValueError("give either model or start_from, not both")
+        if self.borrow_from and not self.model:
+            raise ValueError("borrow_from needs a model to borrow for")
 
 
 def read_recipe(path: Path | None, defaults: dict[str, Any] | None = None) -> Recipe:

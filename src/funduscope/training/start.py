@@ -16,9 +16,9 @@ SHIPPED = "shipped"
 
 
 def parent_of(recipe: Recipe) -> Bundle | None:
-    if recipe.start_from is None:
-        return None
-    return open_bundle(None if recipe.start_from == SHIPPED else recipe.start_from)
+    """The bundle that some or all of the starting weights come from."""
+    name = recipe.start_from or recipe.borrow_from
+    return open_bundle(None if name == SHIPPED else name) if name else None
 
 
 def resolve(recipe: Recipe, task: Task) -> Recipe:
@@ -27,7 +27,9 @@ def resolve(recipe: Recipe, task: Task) -> Recipe:
         recipe = replace(
             recipe, **{"start_from": SHIPPED} if task.is_fundus else {"model": "joined"}
         )
-    parent = parent_of(recipe)
+    if recipe.painted and not task.is_retinopathy:
+        raise FunduscopeError("`painted` needs the five grades of diabetic retinopathy.")
+    parent = parent_of(recipe) if recipe.start_from else None
     if parent:
         size, normalisation = (
             parent.settings.architecture.size,
@@ -51,7 +53,7 @@ def starting_model(recipe: Recipe, task: Task, resuming: bool) -> tuple[PixelMod
     """`recipe` is resolved. A run that resumes has its weights already, and fetches none."""
     assert recipe.size and recipe.normalisation
     torch.manual_seed(recipe.seed)
-    parent = parent_of(recipe)
+    parent = parent_of(recipe) if recipe.start_from else None
     name, options = recipe.model or "", recipe.options
     pretrained: Pretrained = False if resuming or parent else recipe.pretrained
     if parent:
@@ -64,6 +66,8 @@ def starting_model(recipe: Recipe, task: Task, resuming: bool) -> tuple[PixelMod
         raise FunduscopeError(f"The recipe's options do not fit {name}: {error}") from error
     if parent:
         _inherit(classifier, parent, task)
+    elif lender := parent_of(recipe):
+        _borrow(classifier, lender)
     architecture = Architecture(
         name,
         options,
@@ -85,11 +89,20 @@ def load_model(bundle: Bundle) -> PixelModel:
 
 
 def describe_pretraining(recipe: Recipe) -> str:
+    own = {False: "a random start", True: "timm's published weights"}
+    start = own[recipe.pretrained] if isinstance(recipe.pretrained, bool) else "a weights file"
     if parent := parent_of(recipe):
-        return f"{parent.settings.name} ({parent.version}), from {parent.settings.pretraining}"
-    if recipe.pretrained is False:
-        return "a random start"
-    return "timm's published weights" if recipe.pretrained is True else "a weights file"
+        lent = f"{parent.settings.name} ({parent.version}), from {parent.settings.pretraining}"
+        return lent if recipe.start_from else f"{start}, and layers of {lent}"
+    return start
+
+
+def _borrow(classifier: torch.nn.Module, lender: Bundle) -> None:
+    shapes = {name: value.shape for name, value in classifier.state_dict().items()}
+    weights = load_file(lender.folder / WEIGHTS)
+    if misfits := [name for name, value in weights.items() if shapes.get(name) != value.shape]:
+        raise FunduscopeError(f"borrow_from: the model has no layer that fits {misfits[0]}.")
+    classifier.load_state_dict(weights, strict=False)
 
 
 def _inherit(classifier: torch.nn.Module, parent: Bundle, task: Task) -> None:

@@ -1,5 +1,6 @@
 """STViT-Base, the super-token transformer."""
 
+import numpy as np
 import torch
 from timm.layers import DropPath, LayerNorm2d, LayerScale2d
 from torch import Tensor, nn
@@ -17,7 +18,6 @@ from funduscope.models.baselines.layers import (
 # Width, blocks, heads and cell size; a cell size of 0 is plain attention with layer scale.
 STAGES = ((96, 4, 2, 8), (192, 6, 3, 4), (384, 14, 6, 0), (512, 6, 8, 0))
 STEM = ((3, 48, 2), (48, 48, 1), (48, 96, 2), (96, 96, 1))
-NEIGHBOURS = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1)]
 DROP_PATH = 0.1
 
 
@@ -40,21 +40,26 @@ class _SuperTokenAttention(nn.Module):
         return mixed.reshape(padded.shape)[..., :height, :across]
 
 
-def _shifted(grid: Tensor, down: int, across: int) -> Tensor:
-    """Each cell's neighbour in that direction, or zeros beyond the edge."""
-    padded = functional.pad(grid, (0, 0, 1, 1, 1, 1))
-    return padded[:, 1 + down : 1 + down + grid.shape[1], 1 + across : 1 + across + grid.shape[2]]
+def _neighbours(grid: Tensor) -> np.ndarray:
+    """The numbers of the 3 x 3 cells around each. Beyond the edge is one more cell, of zeros.
+
+    As constant indices, these export in a few steps, where shifted copies take hundreds.
+    """
+    rows, columns = grid.shape[1:3]
+    numbers = np.arange(rows * columns).reshape(rows, columns)
+    padded = np.pad(numbers, 1, constant_values=numbers.size)
+    return np.lib.stride_tricks.sliding_window_view(padded, (3, 3)).reshape(rows, columns, 9).copy()
 
 
 def _gather(tokens: Tensor) -> Tensor:
-    return torch.stack([_shifted(tokens, *step) for step in NEIGHBOURS], dim=3)
+    cells = functional.pad(tokens.flatten(1, 2), (0, 0, 0, 1))
+    return cells[:, torch.from_numpy(_neighbours(tokens))]
 
 
 def _scatter(parts: Tensor) -> Tensor:
-    sent = [
-        _shifted(parts[..., n, :], -down, -across) for n, (down, across) in enumerate(NEIGHBOURS)
-    ]
-    return torch.stack(sent).sum(0)
+    """Sum what each cell's neighbours send it: the transpose of `_gather`."""
+    sent = functional.pad(parts.flatten(1, 3), (0, 0, 0, 9))
+    return sent[:, torch.from_numpy(9 * _neighbours(parts)[..., ::-1] + np.arange(9))].sum(3)
 
 
 class STViT(PooledClassifier):
