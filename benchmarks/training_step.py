@@ -17,6 +17,7 @@ from torch.utils.data import default_collate
 
 from funduscope.datasets.items import Item
 from funduscope.datasets.scan import scan_files
+from funduscope.grading.bundle import open_bundle
 from funduscope.models.base import Targets
 from funduscope.models.normalise import PixelModel
 from funduscope.models.registry import create_model
@@ -62,7 +63,8 @@ def main(folder: Path) -> None:
     pixels, labels = batch["pixels"], batch["label"]
     plain, images = timm.create_model("efficientnet_lite0"), pixels.permute(0, 3, 1, 2) / 255
     bare = step_time(plain, lambda: torch.nn.functional.cross_entropy(plain(images), labels))
-    model = PixelModel(create_model("joined"), "local")
+    options = open_bundle(None).settings.architecture.options
+    model = PixelModel(create_model("joined", **options), "local")
     with cpu.fast_depthwise(model) if cpu.has_bfloat16() else nullcontext():
         joined = step_time(model, lambda: model.classifier.loss(model(pixels), Targets(labels)))
     print(f"Joined step: {joined:.2f} s, {joined / bare:.2f} times a timm loop's {bare:.2f} s")

@@ -170,7 +170,7 @@ def test_a_model_borrows_a_finder_that_learned_from_painted_lesions(labels, tmp_
     common = "model: joined, pretrained: false, size: 64, epochs: 1"
     alone = f"{{{common}, painted: 1, options: {{finder: true, heads: [local]}}}}"
     run(*command(labels, tmp_path / "finder", alone))
-    common += f", borrow_from: '{tmp_path / 'finder'}'"
+    common += f", borrow_from: {{'{tmp_path / 'finder'}': '*'}}"
     options = "backbone: test_convnext, backbone_scale: 0.5"
     misfit = command(labels, tmp_path / "misfit", f"{{{common}, options: {{{options}}}}}")
     assert "no layer that fits" in refused(capsys, *misfit)
@@ -190,7 +190,8 @@ def test_a_model_borrows_a_finder_that_learned_from_painted_lesions(labels, tmp_
         ("epoch: 3", "unknown field `epoch`"),
         ("model: resnet51", "funduscope models"),
         ("{model: joined, pretrained: false, options: {colour: red}}", "colour"),
-        ("borrow_from: shipped", "needs a model"),
+        ("borrow_from: {shipped: backbone.*}", "needs a model"),
+        ("{model: joined, pretrained: false, borrow_from: {shipped: tail.*}}", "no layer of"),
         ("[", "not valid"),
     ],
 )

@@ -32,7 +32,6 @@ from funduscope.training.data import CropCache
 from funduscope.training.recipe import Recipe
 
 AGREEMENT = 1e-3
-FAMILIAR_SAMPLE = 1000
 # This share of healthy validation photographs shows no region at all.
 QUIET_SHARE = 0.8
 
@@ -81,13 +80,13 @@ class Origin:
     name: str
     architecture: Architecture
     pretraining: str
-    parent: Bundle | None
+    ancestors: Sequence[Bundle]
 
 
 def export_bundle(
     model: PixelModel, origin: Origin, recipe: Recipe, dataset: Dataset, cache: CropCache, out: Path
 ) -> None:
-    task, parent = dataset.task, origin.parent
+    task, ancestors = dataset.task, origin.ancestors
     learned, choosing = (
         [item for item in dataset.items if item.split == split] for split in ("train", "val")
     )
@@ -99,10 +98,11 @@ def export_bundle(
         familiar = _fit_familiar(network, learned, cache, recipe)
         np.save(folder / bundle.FAMILIAR, familiar)
         prints = [fingerprint(cache.load(item)[0])[None] for item in (*learned, *choosing)]
-        inherited = [parent.array(bundle.SEEN)] if parent else []
+        inherited = [each.array(bundle.SEEN) for each in ancestors]
         np.save(folder / bundle.SEEN, np.unique(np.concatenate(prints + inherited), axis=0))
-        if parent and (parent.folder / bundle.TERMS).exists():
-            (folder / bundle.TERMS).write_bytes((parent.folder / bundle.TERMS).read_bytes())
+        files = [each.folder / bundle.TERMS for each in ancestors]
+        if terms := dict.fromkeys(file.read_bytes() for file in files if file.exists()):
+            (folder / bundle.TERMS).write_bytes(b"\n".join(terms))
 
         def validate(item: Item) -> tuple[np.ndarray, float, float]:
             outputs = network(cache.load(item)[0])
@@ -113,7 +113,7 @@ def export_bundle(
         labels = np.array([item.label for item in choosing])
         sources = np.array([item.source for item in choosing])
         calibration, thresholds = calibrate(logits, labels, sources, task, recipe.sensitivity)
-        earlier = parent.settings.learned_from if parent else ()
+        earlier = [lesson for each in ancestors for lesson in each.settings.learned_from]
         settings = Settings(
             name=origin.name,
             task=task,
@@ -132,7 +132,7 @@ def _fit_familiar(
     network: Network, items: Sequence[Item], cache: CropCache, recipe: Recipe
 ) -> np.ndarray:
     """Half of the sample is augmented, so that another camera's tint counts for little."""
-    count = min(FAMILIAR_SAMPLE, 2 * len(items))
+    count = min(recipe.gate_sample, 2 * len(items))
 
     def features(draw: int) -> np.ndarray:
         pixels, _ = cache.load(items[draw * len(items) // count])

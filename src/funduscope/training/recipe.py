@@ -21,7 +21,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
     options: dict[str, Any] = {}
     pretrained: bool | str = True
     start_from: str | None = None
-    borrow_from: str | None = None
+    borrow_from: dict[str, str] = {}
     size: Annotated[int, Meta(ge=32, le=2048, multiple_of=32)] | None = None
     normalisation: Normalisation | None = None
     augmentation: Literal["camera", "flips", "paper-1", "paper-2", "none"] | None = None
@@ -43,6 +43,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
     patience: Count | None = None
     keep: Literal["score", "kappa", "accuracy", "last"] = "score"
     sensitivity: Annotated[float, Meta(gt=0, lt=1)] = 0.9
+    gate_sample: Annotated[int, Meta(ge=2)] = 1000
 
     accelerator: Literal["auto", "cpu", "gpu"] = "auto"
     devices: Count | None = None

@@ -57,7 +57,10 @@ def train(
                 learner.averaged.classifier.load_state_dict(learner.kept["weights"])
                 name = recipe.name or folder.absolute().name
                 origin = Origin(
-                    name, architecture, start.describe_pretraining(recipe), start.parent_of(recipe)
+                    name,
+                    architecture,
+                    start.describe_pretraining(recipe),
+                    start.ancestors_of(recipe),
                 )
                 export_bundle(learner.averaged, origin, recipe, dataset, cache, folder / BUNDLE)
         if not leading:

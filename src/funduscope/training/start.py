@@ -1,5 +1,7 @@
 """Settle a recipe's open choices, and build the model that it starts from."""
 
+from fnmatch import fnmatch
+
 import torch
 from msgspec.structs import replace
 from safetensors.torch import load_file
@@ -15,10 +17,9 @@ from funduscope.training.recipe import Recipe
 SHIPPED = "shipped"
 
 
-def parent_of(recipe: Recipe) -> Bundle | None:
-    """The bundle that some or all of the starting weights come from."""
-    name = recipe.start_from or recipe.borrow_from
-    return open_bundle(None if name == SHIPPED else name) if name else None
+def ancestors_of(recipe: Recipe) -> list[Bundle]:
+    """The bundles that some or all of the starting weights come from."""
+    return [_open(name) for name in (recipe.start_from, *recipe.borrow_from) if name]
 
 
 def resolve(recipe: Recipe, task: Task) -> Recipe:
@@ -29,7 +30,7 @@ def resolve(recipe: Recipe, task: Task) -> Recipe:
         )
     if recipe.painted and not task.is_retinopathy:
         raise FunduscopeError("`painted` needs the five grades of diabetic retinopathy.")
-    parent = parent_of(recipe) if recipe.start_from else None
+    parent = _open(recipe.start_from) if recipe.start_from else None
     if parent:
         size, normalisation = (
             parent.settings.architecture.size,
@@ -53,7 +54,7 @@ def starting_model(recipe: Recipe, task: Task, resuming: bool) -> tuple[PixelMod
     """`recipe` is resolved. A run that resumes has its weights already, and fetches none."""
     assert recipe.size and recipe.normalisation
     torch.manual_seed(recipe.seed)
-    parent = parent_of(recipe) if recipe.start_from else None
+    parent = _open(recipe.start_from) if recipe.start_from else None
     name, options = recipe.model or "", recipe.options
     pretrained: Pretrained = False if resuming or parent else recipe.pretrained
     if parent:
@@ -66,8 +67,8 @@ def starting_model(recipe: Recipe, task: Task, resuming: bool) -> tuple[PixelMod
         raise FunduscopeError(f"The recipe's options do not fit {name}: {error}") from error
     if parent:
         _inherit(classifier, parent, task)
-    elif lender := parent_of(recipe):
-        _borrow(classifier, lender)
+    for lender, pattern in recipe.borrow_from.items():
+        _borrow(classifier, _open(lender), pattern)
     architecture = Architecture(
         name,
         options,
@@ -89,17 +90,27 @@ def load_model(bundle: Bundle) -> PixelModel:
 
 
 def describe_pretraining(recipe: Recipe) -> str:
+    lines = [
+        f"{each.settings.name} ({each.version}), from {each.settings.pretraining}"
+        for each in ancestors_of(recipe)
+    ]
+    if recipe.start_from:
+        return lines[0]
     own = {False: "a random start", True: "timm's published weights"}
     start = own[recipe.pretrained] if isinstance(recipe.pretrained, bool) else "a weights file"
-    if parent := parent_of(recipe):
-        lent = f"{parent.settings.name} ({parent.version}), from {parent.settings.pretraining}"
-        return lent if recipe.start_from else f"{start}, and layers of {lent}"
-    return start
+    return "; with layers of ".join([start, *lines])
 
 
-def _borrow(classifier: torch.nn.Module, lender: Bundle) -> None:
+def _open(name: str) -> Bundle:
+    return open_bundle(None if name == SHIPPED else name)
+
+
+def _borrow(classifier: torch.nn.Module, lender: Bundle, pattern: str) -> None:
     shapes = {name: value.shape for name, value in classifier.state_dict().items()}
-    weights = load_file(lender.folder / WEIGHTS)
+    lent = load_file(lender.folder / WEIGHTS)
+    weights = {name: value for name, value in lent.items() if fnmatch(name, pattern)}
+    if not weights:
+        raise FunduscopeError(f"borrow_from: no layer of {lender.folder} matches {pattern!r}.")
     if misfits := [name for name, value in weights.items() if shapes.get(name) != value.shape]:
         raise FunduscopeError(f"borrow_from: the model has no layer that fits {misfits[0]}.")
     classifier.load_state_dict(weights, strict=False)
