@@ -12,8 +12,9 @@ from skimage import data as examples
 
 import funduscope
 from funduscope.grading.bundle import SHIPPED
-from funduscope.grading.regions import colour_levels
+from funduscope.grading.regions import colour_levels, find_regions
 from funduscope.grading.runtime import CPU, CUDA, choose_providers
+from funduscope.photos.prepare import Frame
 
 
 def test_a_healthy_eye_is_cleared_and_looks_quiet(grader):
@@ -146,3 +147,13 @@ def test_a_gpu_is_used_when_its_runtime_is_there():
     assert choose_providers("cuda:1", [CUDA, CPU])[0][1]["device_id"] == 1
     with pytest.raises(funduscope.FunduscopeError, match="onnxruntime-gpu"):
         choose_providers("cuda", [CPU])
+
+
+@pytest.mark.parametrize("cell", [(0, 0), (7, 0), (0, 15), (7, 15), (15, 7), (7, 7)])
+def test_a_region_covers_its_peak_at_the_maps_edge_too(cell):
+    disease = np.zeros((16, 16), np.float32)
+    disease[cell] = 1
+    (region,) = find_regions(disease, 0.5, Frame(100, 100, 160, 400, 400))
+    assert (region.y + region.height / 2, region.x + region.width / 2) == tuple(
+        105 + 10 * each for each in cell
+    )

@@ -47,9 +47,10 @@ def _around(index: int, reach: int) -> slice:
 
 def _region(disease: np.ndarray, row: int, column: int, share: float, frame: Frame) -> Region:
     rows, columns = _around(row, 1), _around(column, 1)
-    moments = cv2.moments(disease[rows, columns] / disease[row, column])
-    x = (columns.start + moments["m10"] / moments["m00"] + 0.5) / disease.shape[1]
-    y = (rows.start + moments["m01"] / moments["m00"] + 0.5) / disease.shape[0]
+    patch = disease[rows, columns].astype(np.float64)
+    down, across = ((np.indices(patch.shape) * patch).sum((1, 2)) / patch.sum()).tolist()
+    x = (columns.start + across + 0.5) / disease.shape[1]
+    y = (rows.start + down + 0.5) / disease.shape[0]
     half = (REACH + 0.5) / len(disease)
     left, top = frame.to_original(x - half, y - half)
     right, bottom = frame.to_original(x + half, y + half)
