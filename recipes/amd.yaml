@@ -3,6 +3,7 @@ name: amd
 start_from: shipped
 size: 384
 frozen:
+  - finder.*
   - backbone.network.conv_stem.*
   - backbone.network.bn1.*
   - backbone.network.blocks.[01].*

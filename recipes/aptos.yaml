@@ -1,6 +1,10 @@
 # The APTOS tutorial in docs/tutorials.md.
 name: aptos-224
-start_from: shipped
+# At 224 px there is little for the lesion finder to see, so only the backbone is taken.
+model: joined
+pretrained: false
+borrow_from:
+  shipped: backbone.*
 size: 224
 augmentation: flips
 frozen:

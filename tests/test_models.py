@@ -183,7 +183,7 @@ def test_cells_are_placed_at_the_centre_of_what_they_see(stride):
 def test_the_local_head_sees_only_a_patch_centred_on_its_cell(grader):
     model = load_model(grader.bundle).classifier
     first, last = field_of(lambda images: model(images)["head_maps"][0, 0, :, 16, 16], 256)
-    assert last - first < 96
+    assert last - first + 1 <= 93 + 8  # A cell of the map lies between two of the finder's.
     assert (first + last + 1) / 2 == pytest.approx(16.5 * 8, abs=1)
 
 

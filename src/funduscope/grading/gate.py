@@ -8,7 +8,7 @@ from funduscope.photos.prepare import Prepared
 
 MIN_FUNDUS_SIDE = 150
 # As multiples of the usual distance from the training photographs.
-FOREIGN, UNUSUAL, SHIFTED_BATCH = 2.4, 1.8, 1.35
+FOREIGN, STRANGE, UNUSUAL, SHIFTED_BATCH = 2.4, 1.9, 1.7, 1.35
 # More contrast than a retina has, as in everyday pictures.
 BUSY = 0.03
 NOT_A_FUNDUS = "this does not look like a colour fundus photograph"
@@ -34,8 +34,9 @@ def inspect(prepared: Prepared, novelty: float) -> Verdict:
         return Verdict("refused", f"{NOT_A_FUNDUS}: it is grey or blue, as OCT or red-free is")
     if quality.filler > 0.01:
         return Verdict("refused", "part of the picture is missing: copy the file again")
-    busy = novelty > UNUSUAL and quality.contrast > BUSY
-    if novelty > FOREIGN or busy or quality.colour < 0.03:
+    # A fault can explain some strangeness, though not that of a busy picture.
+    limit = UNUSUAL if quality.contrast > BUSY else FOREIGN if faults else STRANGE
+    if novelty > limit or quality.colour < 0.03:
         # A badly spoiled fundus is unfamiliar too, and its photographer needs the fault.
         return Verdict("refused", "; or ".join([*faults[:1], NOT_A_FUNDUS]))
     if faults:
