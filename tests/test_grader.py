@@ -11,10 +11,12 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 from skimage import data as examples
 
 import funduscope
+from funduscope.grading import gate
 from funduscope.grading.bundle import SHIPPED
 from funduscope.grading.regions import colour_levels, find_regions
 from funduscope.grading.runtime import CPU, CUDA, choose_providers
-from funduscope.photos.prepare import Frame
+from funduscope.photos.prepare import Frame, prepare
+from funduscope.photos.read import from_image
 
 
 def test_a_healthy_eye_is_cleared_and_looks_quiet(grader):
@@ -81,6 +83,13 @@ def test_a_poor_photograph_that_plainly_shows_disease_is_still_referred(grader):
     result = grader.grade(shadowed(diseased_eye()))
     assert (result.status, result.decision) == ("graded", "refer")
     assert "shadow" in result.reason
+
+
+def test_only_florid_disease_excuses_a_strange_looking_eye():
+    prepared = prepare(from_image(healthy_eye()), 512)
+    assert gate.inspect(prepared, novelty=2.1, p_referable=0.8).level == "refused"
+    assert gate.inspect(prepared, novelty=2.1, p_referable=0.99).level == "doubtful"
+    assert gate.inspect(prepared, novelty=2.6, p_referable=0.99).level == "refused"
 
 
 def document():

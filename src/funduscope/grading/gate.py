@@ -11,6 +11,7 @@ MIN_FUNDUS_SIDE = 150
 FOREIGN, STRANGE, UNUSUAL, SHIFTED_BATCH = 2.4, 1.9, 1.7, 1.35
 # More contrast than a retina has, as in everyday pictures.
 BUSY = 0.03
+FLORID = 0.95
 NOT_A_FUNDUS = "this does not look like a colour fundus photograph"
 
 
@@ -24,7 +25,7 @@ class Verdict(NamedTuple):
 PASSED = Verdict("passed", "")
 
 
-def inspect(prepared: Prepared, novelty: float) -> Verdict:
+def inspect(prepared: Prepared, novelty: float, p_referable: float = 0) -> Verdict:
     if prepared.frame.side < MIN_FUNDUS_SIDE:
         side = f"{prepared.frame.side:.0f} px"
         return Verdict("refused", f"the fundus is only {side} wide: export it at full size")
@@ -34,9 +35,9 @@ def inspect(prepared: Prepared, novelty: float) -> Verdict:
         return Verdict("refused", f"{NOT_A_FUNDUS}: it is grey or blue, as OCT or red-free is")
     if quality.filler > 0.01:
         return Verdict("refused", "part of the picture is missing: copy the file again")
-    # A fault can explain some strangeness, though not that of a busy picture.
-    limit = UNUSUAL if quality.contrast > BUSY else FOREIGN if faults else STRANGE
-    if novelty > limit or quality.colour < 0.03:
+    # A fault or florid disease explains some strangeness, though not that of a busy picture.
+    explained = (faults or p_referable >= FLORID) and quality.contrast <= BUSY
+    if novelty > (FOREIGN if explained else STRANGE) or quality.colour < 0.03:
         # A badly spoiled fundus is unfamiliar too, and its photographer needs the fault.
         return Verdict("refused", "; or ".join([*faults[:1], NOT_A_FUNDUS]))
     if faults:

@@ -79,7 +79,13 @@ class Grader:
         if not np.isfinite(outputs["logits"]).all():
             return refusal("ungradable", "the model gave no valid answer", prepared.frame)
         novelty = distance(self._familiar, outputs["features"]) / self.settings.usual_distance
-        verdict = gate.inspect(prepared, novelty) if self.task.is_fundus else gate.PASSED
+        probabilities = self.settings.calibration.probabilities(outputs["logits"])
+        p_referable = float(self.task.p_referable(probabilities))
+        verdict = gate.PASSED
+        if self.task.is_fundus:
+            verdict = gate.inspect(prepared, novelty, p_referable)
+        if verdict.level == "refused" or (verdict.level == "poor" and p_referable < PLAIN_DISEASE):
+            return refusal("ungradable", verdict.reason, prepared.frame)
         result = Result(
             status="graded",
             reason=verdict.reason,
@@ -88,9 +94,6 @@ class Grader:
             novelty=novelty,
         )
         result = conclude(result, self.settings)
-        plainly_diseased = (result.p_referable or 0) >= PLAIN_DISEASE
-        if verdict.level == "refused" or (verdict.level == "poor" and not plainly_diseased):
-            return refusal("ungradable", verdict.reason, prepared.frame)
         if "maps" in outputs:
             disease = disease_map(outputs["maps"], self.task)
             regions = find_regions(disease, self.settings.evidence_floor, prepared.frame)
