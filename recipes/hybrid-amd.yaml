@@ -1,4 +1,4 @@
-# Paper 2's hybrid on ResNet-18, for macular degeneration. See docs/papers.md.
+# Paper 2's hybrid on ResNet-18, for macular degeneration. See docs/claims.md.
 options:
   backbone: resnet18
 augmentation: flips

@@ -1,4 +1,4 @@
-# Each row trains its own attention, evidence layer and last stage. See docs/papers.md.
+# Each row trains its own attention, evidence layer and last stage. See docs/claims.md.
 options:
   backbone: resnet18
 borrow_from:
