@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from funduscope.reports.pages import data_url
 
@@ -26,6 +27,8 @@ def line_plot(
         axes.plot((0, 1), (0, 1), color="0.75", linestyle=":")
     for name, (x, y) in curves.items():
         axes.plot(x, y, marker=marker, markersize=4, label=_literal(name))
+    if all(np.asarray(x).dtype.kind == "i" for x, _ in curves.values()):
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     if len(curves) > 1:
         axes.legend(frameon=False, fontsize=8)
     axes.grid(color="0.93")
