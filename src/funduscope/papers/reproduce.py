@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -115,7 +115,8 @@ class Reproduction:
         training = sorted((i for i in dataset.items if i.split == "train"), key=lambda i: i.group)
         training = training[:REDUCED_TRAINING_SET] if self.reduced else training
         items = [*training, *(item for item in dataset.items if item.split != "train")]
-        bundle = train(replace(dataset, items=items), recipe, self.folder / row.name, measure=False)
+        # Without the earlier findings, which the run's own audit would count again.
+        bundle = train(Dataset(dataset.task, items), recipe, self.folder / row.name, measure=False)
         if bundle is None:
             return None
         network, architecture = Network(bundle.folder / NETWORK), bundle.settings.architecture
