@@ -38,6 +38,9 @@ class VanillaNet(Classifier):
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d):
                 nn.init.trunc_normal_(layer.weight, std=0.02)
+                if layer.bias is not None:
+                    # The last layer's default bias would drown its small weights.
+                    nn.init.zeros_(layer.bias)
         load_weights(self.trunk, "VanillaNet", pretrained)
 
     def forward(self, images: Tensor, inside: Tensor | None = None) -> Outputs:
