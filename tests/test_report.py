@@ -10,6 +10,10 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from funduscope.grading.identity import Identity
+from funduscope.grading.regions import colour_levels
+from funduscope.photos.prepare import prepare
+from funduscope.photos.read import from_image
+from funduscope.reports.pictures import overlay
 from funduscope.screening.report import write_report
 from funduscope.screening.store import Store
 from funduscope.screening.summary import summarise
@@ -45,10 +49,18 @@ def test_evidence_is_drawn_over_the_planted_spot(tmp_path, page, grader):
         page.get_by_role("button", name=layer, exact=True).click()
         return np.asarray(Image.open(io.BytesIO(page.locator(".view").screenshot())))[..., 2] * 1.0
 
-    added = (blue("moderate NPDR") - blue("Photograph only")).clip(min=0)
-    rows, columns = np.nonzero(added > added.max() / 2)
-    drawn = ((columns.mean() + 0.5) / added.shape[1], (rows.mean() + 0.5) / added.shape[0])
-    assert drawn == pytest.approx(grader.grade(image).frame.to_square(*SPOTS[0]), abs=0.015)
+    def centre(added):
+        rows, columns = np.nonzero(added > added.max() / 2)
+        return (columns.mean() + 0.5) / added.shape[1], (rows.mean() + 0.5) / added.shape[0]
+
+    drawn = centre(blue("moderate NPDR") - blue("Photograph only"))
+    prepared = prepare(from_image(image), 512)
+    maps = grader.network(prepared.pixels)["maps"]
+    levels = colour_levels(maps, grader.task, grader.settings.evidence_floor)[2]
+    tinted = overlay(prepared.pixels, levels)[..., 2] * 1.0
+    assert drawn == pytest.approx(centre(tinted - prepared.pixels[..., 2]), abs=0.004)
+    # The map itself is exact only to half a cell of the context head.
+    assert drawn == pytest.approx(prepared.frame.to_square(*SPOTS[0]), abs=16 / 512)
 
 
 def test_five_thousand_photographs_are_listed_a_page_at_a_time(clinic, tmp_path, page):
