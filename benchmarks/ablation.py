@@ -30,7 +30,7 @@ from funduscope.models.joined_losses import map_entropy
 from funduscope.models.stored import load_model
 from funduscope.training import cpu
 from funduscope.training.data import CropCache, Draw, Photographs, Shares
-from funduscope.training.module import rate_factor
+from funduscope.training.optimising import rate_factor
 from funduscope.training.recipe import Recipe
 
 VARIANTS = {"whole": {}, "no attention": {"attention": False}, "no sparsity": {"sparsity": 0}}

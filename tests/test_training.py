@@ -23,6 +23,8 @@ from funduscope.photos.read import from_image
 from funduscope.training import run as training
 from funduscope.training.augment import AUGMENTATIONS
 from funduscope.training.data import CropCache, Shares
+from funduscope.training.optimising import parameter_groups
+from funduscope.training.recipe import Recipe
 from funduscope.training.scene import Scene
 
 # No batch norm and no dropout, so that two processes can match one.
@@ -289,3 +291,19 @@ def test_a_lesion_mask_follows_its_lesion(name, seed):
     scene = AUGMENTATIONS[name](Scene(pixels, lesions), np.random.default_rng(seed))
     pixels, lesions = scene.pixels, scene.lesions
     assert np.median(pixels[lesions > 0, 0]) < 0.7 * np.median(pixels[76:116, 76:116, 0])
+
+
+def test_named_layers_learn_at_their_own_rate():
+    model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Linear(2, 2))
+    recipe = Recipe(learning_rate=0.1, weight_decay=0.5, rate_factors={"1.*": 10})
+    settings = {
+        parameter: (group["lr"], group["weight_decay"])
+        for group in parameter_groups(model, recipe)
+        for parameter in group["params"]
+    }
+    assert [settings[each] for each in model.parameters()] == [
+        (0.1, 0.5),
+        (0.1, 0),
+        (1, 0.5),
+        (1, 0),
+    ]

@@ -118,7 +118,6 @@ def create_trainer(recipe: Recipe, folder: Path) -> lightning.Trainer:
         use_distributed_sampler=False,
         precision=precision,
         max_epochs=recipe.epochs,
-        gradient_clip_val=recipe.gradient_clip or None,
         check_val_every_n_epoch=recipe.validate_every,
         num_sanity_val_steps=0,
         callbacks=[Progress(), Checkpoints(folder, recipe.checkpoint_every)],

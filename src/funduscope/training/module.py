@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Sequence
-from fnmatch import fnmatch
 from typing import Any
 
 import lightning
@@ -18,6 +17,7 @@ from funduscope.grading.task import Task
 from funduscope.models.base import Targets
 from funduscope.models.normalise import PixelModel
 from funduscope.training.data import CropCache, Photographs, Shares
+from funduscope.training.optimising import freeze, parameter_groups, rate_factor
 from funduscope.training.recipe import Recipe
 from funduscope.training.validation import measure_epoch
 
@@ -31,7 +31,7 @@ class Learner(lightning.LightningModule):
         self.learning = [item for item in items if item.split == "train"]
         self.choosing = [item for item in items if item.split == "val"]
         self.model = model
-        self._frozen_norms = _freeze(model.classifier, recipe.frozen)
+        self._frozen_norms = freeze(model.classifier, recipe.frozen)
         self.averaged = copy.deepcopy(model).requires_grad_(False)
         self.history: list[dict[str, float]] = []
         self.kept: dict[str, Any] = {}
@@ -76,23 +76,24 @@ class Learner(lightning.LightningModule):
 
     def configure_optimizers(self) -> Any:
         recipe = self.recipe
-        trained = [each for each in self.model.parameters() if each.requires_grad]
-        rate, decay = recipe.learning_rate or 1e-3, recipe.weight_decay
+        groups = parameter_groups(self.model.classifier, recipe)
         optimiser: torch.optim.Optimizer
         if recipe.optimiser == "adamw":
-            groups: list[dict[str, Any]] = [
-                {"params": [each for each in trained if each.ndim > 1]},
-                {"params": [each for each in trained if each.ndim <= 1], "weight_decay": 0},
-            ]
-            optimiser = torch.optim.AdamW(groups, rate, weight_decay=decay, foreach=True)
+            # On a GPU, a fused step would unscale half-precision gradients after they are clipped.
+            optimiser = torch.optim.AdamW(groups, fused=self.device.type == "cpu" or None)
         else:
             nesterov = recipe.optimiser == "nesterov"
-            optimiser = torch.optim.SGD(trained, rate, 0.9, weight_decay=decay, nesterov=nesterov)
+            optimiser = torch.optim.SGD(groups, momentum=0.9, nesterov=nesterov)
         steps = self.trainer.estimated_stepping_batches
         scheduler = torch.optim.lr_scheduler.LambdaLR(
             optimiser, lambda step: rate_factor(recipe.schedule, min(1, (step + 0.5) / steps))
         )
         return [optimiser], [{"scheduler": scheduler, "interval": "step"}]
+
+    def configure_gradient_clipping(self, *_: Any, **__: Any) -> None:
+        """Lightning's own refuses every fused optimiser."""
+        if self.recipe.gradient_clip:
+            torch.nn.utils.clip_grad_norm_(self.model.parameters(), self.recipe.gradient_clip)
 
     def on_train_batch_start(self, *_: Any) -> None:
         # For each step, as a run may resume in the middle of an epoch.
@@ -196,27 +197,3 @@ class Learner(lightning.LightningModule):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.history, self.kept = checkpoint["history"], checkpoint["kept"]
         self._losses = checkpoint.get("losses", [])
-
-
-def rate_factor(schedule: str, progress: float) -> float:
-    if schedule == "polynomial":
-        return (1 - progress) ** 0.9
-    if schedule == "floored-cosine":
-        # Paper 2's code: a 50-epoch cosine in a 70-epoch run, held at a tenth.
-        return max(0.1, (1 + math.cos(math.pi * min(1, progress * 70 / 50))) / 2)
-    warm_up = 0.08
-    if progress < warm_up:
-        return progress / warm_up
-    return (1 + math.cos(math.pi * (progress - warm_up) / (1 - warm_up))) / 2
-
-
-def _freeze(model: torch.nn.Module, patterns: Sequence[str]) -> list[torch.nn.Module]:
-    """Returns the frozen batch norms, whose statistics must stand still too."""
-    for pattern in patterns:
-        matched = [each for name, each in model.named_parameters() if fnmatch(name, pattern)]
-        if not matched:
-            raise FunduscopeError(f"frozen: no parameter's name matches {pattern!r}")
-        for parameter in matched:
-            parameter.requires_grad_(False)
-    norms = [each for each in model.modules() if isinstance(each, torch.nn.BatchNorm2d)]
-    return [each for each in norms if each.affine and not each.weight.requires_grad]

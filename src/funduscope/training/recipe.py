@@ -35,6 +35,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
     batch_size: Annotated[int, Meta(ge=2)] = 8
     optimiser: Literal["adamw", "sgd", "nesterov"] = "adamw"
     learning_rate: Annotated[float, Meta(gt=0)] | None = None
+    rate_factors: dict[str, Annotated[float, Meta(gt=0)]] = {}
     schedule: Literal["one-cycle", "polynomial", "floored-cosine"] = "one-cycle"
     weight_decay: Annotated[float, Meta(ge=0)] = 0.02
     gradient_clip: Annotated[float, Meta(ge=0)] = 5.0
