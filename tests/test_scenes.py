@@ -14,7 +14,7 @@ from funduscope.photos.prepare import blank_outside, inside_of, is_framed, prepa
 from funduscope.photos.read import from_image
 from funduscope.training import cpu, macula
 from funduscope.training.augment import AUGMENTATIONS
-from funduscope.training.dirt import add_specks
+from funduscope.training.dirt import add_dark_edge, add_specks
 from funduscope.training.grafts import cut_grafts
 from funduscope.training.paint import paint_lesions
 from funduscope.training.scene import DISC_DIAMETER, Scene
@@ -73,13 +73,23 @@ def test_a_hidden_macula_is_labelled_by_what_was_drawn(monkeypatch):
 
 
 @given(seeds)
-def test_dark_specks_are_colourless(seed):
+def test_dark_specks_are_greyer_than_blood(seed):
     before = np.full((SIDE, SIDE, 3), (200, 100, 100), np.uint8)
     after = before.copy()
     add_specks(after, np.random.default_rng(seed))
     assert (after != before).any()
-    shade = after / before
-    assert not ((shade[..., 1] < 0.9) & (shade[..., 0] > shade[..., 1] + 0.05)).any()
+    red, green, blue = (1 - after / before)[after[..., 1] < 90].T
+    assert (red > green / 2).all() and (blue > green - 0.02).all()
+
+
+@given(seeds)
+def test_a_dark_edge_follows_the_field_and_spares_its_middle(seed):
+    before = plain_eye().pixels
+    before[:40] = 0
+    after = before.copy()
+    add_dark_edge(after, np.random.default_rng(seed))
+    assert after[40, SIDE // 2, 0] < 160
+    assert after[110:170, 100:156, 0].min() >= 159
 
 
 @given(seeds)

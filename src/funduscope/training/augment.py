@@ -10,14 +10,24 @@ from numpy.random import Generator
 from funduscope.photos.prepare import blank_outside, inside_of, is_framed
 from funduscope.training.dirt import (
     add_bright_rim,
+    add_dark_edge,
     add_reflexes,
     add_sensor_dust,
+    add_sheen,
     add_smudges,
     add_specks,
 )
 from funduscope.training.scene import Scene, restate, rotation, warp
 
 Augmentation = Callable[[Scene, Generator], Scene]
+# In this order, each on this share of photographs.
+SCREENING_FAULTS = (
+    (add_sheen, 0.12),
+    (add_bright_rim, 0.25),
+    (add_dark_edge, 0.35),
+    (add_reflexes, 0.35),
+    (add_sensor_dust, 0.45),
+)
 
 
 def camera(scene: Scene, rng: Generator) -> Scene:
@@ -30,7 +40,7 @@ def camera(scene: Scene, rng: Generator) -> Scene:
     pixels = scene.pixels
     if rng.random() < 0.25:
         # Clipping at random keeps the frame's shape from naming the camera.
-        band = round(rng.uniform(0.02, 0.11) * len(inside))
+        band = round(rng.uniform(0.02, 0.15) * len(inside))
         inside[:band] = inside[-band:] = 0
     if rng.random() < 0.4:
         add_smudges(pixels, rng)
@@ -49,13 +59,13 @@ def camera(scene: Scene, rng: Generator) -> Scene:
 
 def undilated(scene: Scene, rng: Generator) -> Scene:
     """`camera`, and then what a small pupil and a well-used screening camera add."""
-    scene = camera(scene, rng)
+    scene = camera(_wind(scene, rng) if rng.random() < 0.2 else scene, rng)
     pixels, inside = scene.pixels.copy(), inside_of(scene.pixels)
     if rng.random() < 0.3:
         haze = rng.uniform(0.1, 0.35)
         veil = haze * rng.uniform(70, 190) * rng.uniform((1, 0.85, 0.7), (1.2, 1.05, 1.1))
         pixels = cv2.transform(pixels, np.column_stack([np.eye(3) * (1 - haze), veil]))
-    for add, share in ((add_bright_rim, 0.35), (add_reflexes, 0.45), (add_sensor_dust, 0.45)):
+    for add, share in SCREENING_FAULTS:
         if rng.random() < share:
             add(pixels, rng)
     return replace(scene, pixels=blank_outside(pixels, inside))
@@ -105,6 +115,22 @@ def _finish(scene: Scene, pixels: np.ndarray, inside: np.ndarray) -> Scene:
         scene = restate(scene, macula=framed and scene.stated.macula)
     lesions = None if scene.lesions is None else scene.lesions * inside
     return replace(scene, pixels=blank_outside(pixels, inside), lesions=lesions)
+
+
+def _wind(scene: Scene, rng: Generator) -> Scene:
+    """Make the vessels tortuous, as their bends pass for haemorrhages. Nothing moves far."""
+    side, inside = len(scene.pixels), inside_of(scene.pixels)
+    cells = int(rng.integers(28, 52))
+    moves = rng.normal(0, rng.uniform(0.08, 0.2) * side / cells, (cells, cells, 2))
+    moves = cv2.resize(moves.astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
+    moves *= cv2.erode(inside, np.ones((25, 25)), borderValue=(0,))[..., None]
+
+    def moved(image: np.ndarray, method: int) -> np.ndarray:
+        return cv2.remap(image, moves, None, method | cv2.WARP_RELATIVE_MAP)  # type: ignore[call-overload]
+
+    lesions = None if scene.lesions is None else moved(scene.lesions, cv2.INTER_NEAREST)
+    pixels = blank_outside(moved(scene.pixels, cv2.INTER_CUBIC), inside)
+    return replace(scene, pixels=pixels, lesions=lesions)
 
 
 def _recolour(pixels: np.ndarray, rng: Generator) -> np.ndarray:

@@ -1,8 +1,10 @@
-"""What a lens adds to a photograph. It is colourless, which is what tells it from a lesion."""
+"""What a lens adds to a photograph. It is greyer than blood, which tells it from a lesion."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
+
+from funduscope.photos.prepare import inside_of
 
 
 def add_smudges(pixels: np.ndarray, rng: Generator) -> None:
@@ -49,7 +51,9 @@ def _stamp(
     top, left = rng.integers(0, len(pixels) - size + 1, 2)
     patch = pixels[top : top + size, left : left + size]
     if rng.random() < shadows:
-        patch[:] = (patch * (1 - shape[..., None] * shade)).round()
+        # A camera's tone curve is flatter in its brightest channel, so grey dust comes out brown.
+        tint = np.array([rng.uniform(0.55, 1), 1, rng.uniform(1, 1.35)])
+        patch[:] = (patch * (1 - shape[..., None] * shade * tint)).round()
     else:
         glow = rng.uniform(6, 50) * np.array([rng.uniform(0.6, 1), 1, rng.uniform(0.95, 1.3)])
         patch[:] = (patch + shape[..., None] * glow).round().clip(0, 255)
@@ -73,15 +77,41 @@ def add_reflexes(pixels: np.ndarray, rng: Generator) -> None:
 def add_bright_rim(pixels: np.ndarray, rng: Generator) -> None:
     """Light that a small pupil scatters into the edge of the field."""
     x, y = np.mgrid[-1:1:96j, -1:1:96j] + rng.normal(0, 0.05, (2, 1, 1))
-    rim = np.exp((np.hypot(x, y).clip(max=1) - 1) / np.exp(rng.uniform(-3.5, -1.5)))
-    glow = rim[..., None] * rng.uniform(25, 170) * rng.uniform((0.4, 0.8, 0.6), 1)
+    # Red spreads furthest, which lines the ring with orange.
+    widths = np.exp(rng.uniform(-3.5, -1.7)) * np.array([rng.uniform(1, 1.6), 1, 0.8])
+    rim = np.exp((np.hypot(x, y) - rng.uniform(0.88, 1)).clip(max=0)[..., None] / widths)
+    glow = rim * rng.uniform(25, 170) * rng.uniform((0.4, 0.8, 0.6), 1)
     cv2.add(pixels, cv2.resize(glow.astype(np.uint8), pixels.shape[:2]), dst=pixels)
+
+
+def add_dark_edge(pixels: np.ndarray, rng: Generator) -> None:
+    """An aperture out of focus. If only one source had it, it would stand for that one's labels."""
+    side = len(pixels)
+    field = np.pad(inside_of(pixels)[::4, ::4], 1)
+    depth = cv2.distanceTransform(field, cv2.DIST_L2, 3)[1:-1, 1:-1] * 4 / side
+    edge = np.exp(-((depth / np.exp(rng.uniform(-4.6, -2.8))) ** rng.uniform(1.5, 4)))
+    light = cv2.resize((255 - edge * rng.uniform(90, 245)).astype(np.uint8), (side, side))
+    cv2.multiply(pixels, cv2.merge([light] * 3), dst=pixels, scale=1 / 255)
+
+
+def add_sheen(pixels: np.ndarray, rng: Generator) -> None:
+    """The glints that a young retina has beside its vessels."""
+    green, side = cv2.extractChannel(pixels, 1), len(pixels)
+    vessels = cv2.GaussianBlur(cv2.subtract(cv2.blur(green, (21, 21)), green), (0, 0), 1.5)
+    beside = cv2.subtract(np.roll(vessels, rng.integers(-5, 6, 2), (0, 1)), vessels)
+    patches, beads = (
+        cv2.resize(rng.standard_normal((cells, cells), np.float32), (side, side)).clip(min=0)
+        for cells in (7, side // 5)
+    )
+    glints = beside * patches * (beads + rng.uniform(0, 1)) * rng.uniform(2, 9)
+    colour = rng.uniform((0.6, 1, 0.7), (1, 1, 1.2))
+    cv2.add(pixels, cv2.merge([cv2.convertScaleAbs(glints, alpha=each) for each in colour]), pixels)
 
 
 def add_sensor_dust(pixels: np.ndarray, rng: Generator) -> None:
     """Faint round shadows, which stand out once a hazy photograph's contrast is restored."""
     for _ in range(rng.integers(2, 14)):
-        radius = max(2, round(len(pixels) * np.exp(rng.uniform(-5, -3.7))))
+        radius = max(2, round(len(pixels) * np.exp(rng.uniform(-5.3, -3.7))))
         offsets = np.linspace(-1, 1, 2 * radius)
         spot = np.exp(-((np.hypot(offsets[:, None], offsets) * 1.9) ** rng.uniform(2, 4)))
-        _stamp(pixels, spot, rng.uniform(0.025, 0.11), rng, shadows=1)
+        _stamp(pixels, spot, rng.uniform(0.025, 0.13), rng, shadows=1)
