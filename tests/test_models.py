@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pictures import SPOTS, diseased_eye, drawn_fundus, healthy_eye
 from safetensors.torch import save_file
+from torch import nn
 
 import funduscope
 from funduscope.datasets.labels import LabelSource, read_dataset
 from funduscope.models.attention import WindowAttention, coded_block
 from funduscope.models.backbones import Stages
-from funduscope.models.bagnet import BagNet
+from funduscope.models.bagnet import BagNet, SlimBagNet
 from funduscope.models.base import Targets
 from funduscope.models.grid import spread
 from funduscope.models.normalise import PixelModel
@@ -67,6 +68,7 @@ def test_parameter_counts_are_the_papers(name):
 
 def test_counts_with_other_settings():
     assert count("evidential-fusion", 4) == 48_383_768
+    assert count("evidential-fusion", standardise=True) == PARAMETERS["evidential-fusion"]
     assert count("resnet-conv-sa", block="described") == 94_909_509
     assert count("bagnet-conv-sa", block="described") == 87_662_661
     assert count("joined") < PARAMETERS["evidential-fusion"] / 4
@@ -175,6 +177,23 @@ def test_a_bagnet_cell_sees_33_pixels():
     network = BagNet().eval()
     assert field_of(lambda images: network(images)[0][..., 3, 3], 96) == (24, 56)
     assert BagNet.map_side(512) == 60
+
+
+def test_a_slim_bagnet_cell_sees_35_pixels_around_its_centre():
+    network = SlimBagNet().eval()
+    nn.init.ones_(network.block.bn2.weight)  # timm starts the block as an identity.
+    assert field_of(lambda images: network(images)[0][..., 5, 5], 96) == (40 - 17, 40 + 17)
+    assert network(torch.zeros(1, 3, 96, 96))[0].shape[-1] == SlimBagNet.map_side(96)
+
+
+def test_a_standardised_evidence_layer_is_the_same_for_every_cell_and_batch():
+    options = {"backbone": "slim-bagnet", "standardise": True, "size": 64}
+    model, images = funduscope.create_model("bagnet33", **options), torch.randn(4, 3, 64, 64)
+    nn.init.normal_(model.evidence.weight)
+    assert torch.allclose(model(images)["logits"].mean(0), model.evidence.bias, atol=1e-2)
+    together, alone = model.eval()(images), model(images[:1])
+    assert torch.allclose(together["maps"].sum((2, 3)), together["logits"], atol=1e-3)
+    assert torch.allclose(together["logits"][:1], alone["logits"], atol=1e-3)
 
 
 @pytest.mark.parametrize("stride", [8, 16, 32])

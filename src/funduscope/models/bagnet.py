@@ -1,11 +1,8 @@
-"""BagNet-33: a ResNet-50 whose cells each see only a 33 px patch.
-
-Layers are named as in the published weights, so that those load as they are.
-"""
+"""Backbones whose cells each see only a small patch."""
 
 from torch import Tensor, nn
 
-from funduscope.models.backbones import Pretrained, load_weights
+from funduscope.models.backbones import Pretrained, load_weights, timm_model
 
 RECEPTIVE_FIELD = 33
 
@@ -31,7 +28,9 @@ class _Bottleneck(nn.Module):
 
 
 class BagNet(nn.Module):
-    widths = (2048,)
+    """BagNet-33. Layers are named as in the published weights, so that those load as they are."""
+
+    widths, window = (2048,), 10
 
     def __init__(self, pretrained: Pretrained = False) -> None:
         super().__init__()
@@ -53,6 +52,33 @@ class BagNet(nn.Module):
     @staticmethod
     def map_side(size: int) -> int:
         return (size - RECEPTIVE_FIELD) // 8 + 1
+
+
+class SlimBagNet(nn.Module):
+    """ResNet-18, cut off where a cell sees 35 px, and then layers that see no more.
+
+    It stands in for BagNet-33 at a fortieth of the cost, and has pretrained weights.
+    """
+
+    widths, window = (128,), 8
+
+    def __init__(self, pretrained: Pretrained = False) -> None:
+        super().__init__()
+        whole = timm_model("resnet18", pretrained)
+        self.stem = nn.Sequential(whole.conv1, whole.bn1, whole.act1, whole.maxpool)
+        self.block, last = whole.layer1[0], whole.layer2[0]
+        self.reduce = nn.Sequential(last.conv1, last.bn1, last.act1)
+        self.deepen = _Bottleneck(128, 32, 1, opens_stage=False)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return [self.deepen(self.reduce(self.block(self.stem(images))))]
+
+    def first_centre(self, stride: int) -> float:
+        return 0.5
+
+    @staticmethod
+    def map_side(size: int) -> int:
+        return size // 8
 
 
 def _stage(channels: int, width: int, depth: int, stride: int) -> nn.Sequential:

@@ -2,15 +2,43 @@
 
 from typing import Literal
 
+import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from funduscope.models.attention import coded_block, described_block
 from funduscope.models.backbones import Pretrained, Stages
-from funduscope.models.bagnet import BagNet
+from funduscope.models.bagnet import BagNet, SlimBagNet
 from funduscope.models.base import Classifier, Outputs, Targets, pooled
 from funduscope.models.grid import spread
 
 Block = Literal["none", "coded", "coded-fcl", "described"]
+BAGNETS: dict[str, type[BagNet | SlimBagNet]] = {"bagnet33": BagNet, "slim-bagnet": SlimBagNet}
+
+
+class _StandardisedEvidence(nn.Conv2d):
+    """Scales each channel by how much its mean differs between photographs.
+
+    A lesion fills one cell in a thousand, so it moves that mean too little for a short run to
+    find. The scale is the same for every cell, and the logits stay the maps' means.
+    """
+
+    def __init__(self, channels: int, num_classes: int, kernel: int) -> None:
+        super().__init__(channels, num_classes, kernel)
+        self.means = nn.BatchNorm1d(channels, affine=False)
+        nn.init.zeros_(self.weight)
+
+    def forward(self, features: Tensor) -> Tensor:
+        with torch.autocast(features.device.type, enabled=False):
+            features, norm = features.float(), self.means
+            assert norm.running_var is not None and norm.running_mean is not None
+            variance, centre = norm.running_var, norm.running_mean
+            if self.training:
+                means = features.mean((2, 3))
+                norm(means)
+                variance, centre = torch.var_mean(means, 0, correction=0)
+            weight = self.weight * (variance + norm.eps).rsqrt()[:, None, None]
+            return functional.conv2d(features, weight, self.bias - weight.flatten(1) @ centre)
 
 
 class EvidenceMapModel(Classifier):
@@ -22,15 +50,16 @@ class EvidenceMapModel(Classifier):
         block: Block = "coded",
         window: int | None = None,
         sparsity: float = 0.0,
+        standardise: bool = False,
         size: int = 512,
     ) -> None:
         super().__init__()
-        self.backbone: BagNet | Stages
-        if backbone == "bagnet33":
-            self.backbone, self.stride, side = BagNet(pretrained), 8, BagNet.map_side(size)
+        self.backbone: BagNet | SlimBagNet | Stages
+        if bagnet := BAGNETS.get(backbone):
+            self.backbone, self.stride, side = bagnet(pretrained), 8, bagnet.map_side(size)
         else:
             self.backbone, self.stride, side = Stages(backbone, [32], pretrained), 32, size // 32
-        window = window or (10 if backbone == "bagnet33" else 8)
+        window = window or (bagnet.window if bagnet else 8)
         channels = self.backbone.widths[0]
         self.attention: nn.Module = nn.Identity()
         if block == "described":
@@ -39,7 +68,9 @@ class EvidenceMapModel(Classifier):
             self.attention = coded_block(channels, window, side, mix_strips=block == "coded")
         elif block != "none":
             raise ValueError("block is none, coded, coded-fcl or described")
-        self.evidence = nn.Conv2d(channels, num_classes, 1)
+        self.evidence = (_StandardisedEvidence if standardise else nn.Conv2d)(
+            channels, num_classes, 1
+        )
         self.sparsity = sparsity
         # The paper reads its FCL variants as ordinary classifiers, explained by Grad-CAM.
         self.map_kind = "none" if block == "coded-fcl" else "logit"

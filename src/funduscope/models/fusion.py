@@ -1,6 +1,7 @@
 """Paper 1: a CNN and a transformer, fused by evidence or by one of its controls."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -25,8 +26,22 @@ def gamma_at(start: float, epoch: int, epochs: int) -> float:
     return start and start * ((1 - start) / start) ** (epoch / max(1, epochs - 1))
 
 
+class _Standardised(nn.Linear):
+    def __init__(self, in_features: int, out_features: int) -> None:
+        super().__init__(in_features, out_features)
+        self.norm = nn.BatchNorm1d(in_features, affine=False)
+        nn.init.zeros_(self.weight)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return super().forward(self.norm(features.float()))
+
+
 class FusionHeads(nn.Module):
-    """Everything after the backbones, which can so be trained on cached features too."""
+    """Everything after the backbones, which can so be trained on cached features too.
+
+    `standardise` departs from the paper: each head's pooled features go through a batch norm with
+    no weights of its own. It adds no parameter, and folds into the head once training ends.
+    """
 
     weights: Tensor
 
@@ -40,27 +55,29 @@ class FusionHeads(nn.Module):
         gamma: float = 0.8,
         gamma_decays: bool = True,
         kl_epochs: int = 10,
+        standardise: bool = False,
     ) -> None:
         super().__init__()
         if fusion not in ("evidential", "softmax-mean", *GATES):
             raise ValueError(f"fusion is evidential, softmax-mean, {', '.join(GATES)}")
         if not stages or not set(stages) <= {1, 2, 3, 4} or not 0 <= gamma < 1:
             raise ValueError("stages are chosen from 1 to 4, and gamma lies from 0 to below 1")
-        self.classifiers = nn.ModuleList(nn.Linear(each[-1], num_classes) for each in widths)
+        linear = partial(_Standardised if standardise else nn.Linear, out_features=num_classes)
+        self.classifiers = nn.ModuleList(linear(each[-1]) for each in widths)
         self.fusion, self.stages = fusion, sorted({stage - 1 for stage in stages})
         self.gamma, self.gamma_decays, self.kl_epochs = gamma, gamma_decays, kl_epochs
         self.names: tuple[str, ...] = ()
         if fusion == "evidential":
             self.names = tuple(f"{branch}{stage + 1}" for branch in "CV" for stage in self.stages)
             self.evidence = nn.ModuleList(
-                nn.Linear(each[stage], num_classes) for each in widths for stage in self.stages
+                linear(each[stage]) for each in widths for stage in self.stages
             )
             weights = opinions.fusion_weights(len(self.names), order)
             self.register_buffer("weights", weights, persistent=False)
         elif fusion in GATES:
             joined = [widths[0][stage] + widths[1][stage] for stage in self.stages]
             self.gates = nn.ModuleList(map(GATES[fusion], joined))
-            self.fused = nn.Linear(sum(joined), num_classes)
+            self.fused = linear(sum(joined))
 
     def forward(self, cnn: Sequence[Tensor], transformer: Sequence[Tensor]) -> Outputs:
         last = [pooled(cnn[-1:]), pooled(transformer[-1:])]

@@ -23,14 +23,18 @@ def write_table_report(run: Reproduction, dataset: Dataset, outcomes: Mapping[st
     """Write table.csv and the page, and return the table as text."""
     table, test = run.table, [item for item in dataset.items if item.split == "test"]
     rows: list[dict[str, Any]] = []
-    shown = {}
+    shown, classes, reference = {}, len(dataset.task.classes), outcomes.get(table.reference)
     for row in (row for row in table.rows if row.name in outcomes):
         outcome = outcomes[row.name]
-        ours = _figures(outcome, test, len(dataset.task.classes), table.metrics)
+        ours = _figures(outcome, test, classes, table.metrics)
+        paired = {}
+        if reference and reference.grades and outcome is not reference:
+            paired = _figures(outcome, test, classes, table.metrics, less=reference)
         theirs = dict(zip(table.metrics, row.figures, strict=False))
         rows += [
             {"row": row.name, "metric": name, "published": theirs.get(name, "")}
             | {"ours": ours.get(name, "not run"), "setting": outcome.setting}
+            | {"difference": paired.get(name, "")}
             for name in table.metrics
         ]
         if outcome.grades:
@@ -40,30 +44,46 @@ def write_table_report(run: Reproduction, dataset: Dataset, outcomes: Mapping[st
     )
     if run.overrides:
         caveat += f" Changed by {run.overrides.name}."
+    if any(row["difference"] for row in rows):
+        caveat += f" A difference is the row less {table.reference}, on the same photographs."
     write_table(run.folder / "table.csv", list(rows[0]), rows)
     write_page(run.folder / PAGE, PAGE, title=table.title, caveat=caveat, rows=rows, plots=shown)
-    lines = [f"{r['row']:<24}{r['metric']:<20}{r['published']:<11}{r['ours']}" for r in rows]
+    lines = [
+        f"{row['row']:<24}{row['metric']:<20}{row['published']:<11}{row['ours']}"
+        + (row["difference"] and f"; difference {row['difference']}")
+        for row in rows
+    ]
     settings = dict.fromkeys(f"{name}: {each.setting}" for name, each in outcomes.items())
     return "\n".join([table.title, caveat, f"{'':<44}published  ours", *lines, "", *settings])
 
 
 def _figures(
-    outcome: Outcome, test: Sequence[Item], classes: int, names: Sequence[str]
+    outcome: Outcome,
+    test: Sequence[Item],
+    classes: int,
+    names: Sequence[str],
+    less: Outcome | None = None,
 ) -> dict[str, str]:
     """The mean over seeds, with an interval from resampling people."""
     if not outcome.grades:
         return {}
-    labels, seeds = np.array([item.label for item in test]), np.array(outcome.grades)
+    labels = np.array([item.label for item in test])
 
-    def by_seed(weights: np.ndarray) -> np.ndarray:
+    def by_seed(of: Outcome, weights: np.ndarray) -> np.ndarray:
+        seeds = np.array(of.grades)
         each = (matrix_figures(metrics.confusion(labels, g, classes, weights)) for g in seeds)
         return np.array([[figures.get(name, np.nan) for name in names] for figures in each])
 
-    groups = np.array([item.group for item in test])
-    means = bootstrap(lambda w: dict(zip(names, by_seed(w).mean(0), strict=True)), groups)
-    spreads = by_seed(np.ones(len(test))).std(0)
+    def statistic(weights: np.ndarray) -> dict[str, float]:
+        base = by_seed(less, weights).mean(0) if less else 0
+        return dict(zip(names, by_seed(outcome, weights).mean(0) - base, strict=True))
+
+    means = bootstrap(statistic, np.array([item.group for item in test]))
+    if less or len(outcome.grades) == 1:
+        return {name: str(means[name]) for name in names}
+    spreads = by_seed(outcome, np.ones(len(test))).std(0)
     return {
-        name: f"{means[name]}, seed SD {spread:.3f}" if len(seeds) > 1 else str(means[name])
+        name: f"{means[name]}, seed SD {spread:.3f}"
         for name, spread in zip(names, spreads, strict=True)
     }
 

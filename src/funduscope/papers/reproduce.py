@@ -15,7 +15,7 @@ from funduscope.grading import gate
 from funduscope.grading.bundle import NETWORK
 from funduscope.grading.runtime import Network
 from funduscope.papers import cached
-from funduscope.papers.tables import Table, TableRow
+from funduscope.papers.tables import REDUCED_BAGNET, Table, TableRow
 from funduscope.parallel import in_parallel
 from funduscope.photos.prepare import Prepared, prepare_file
 from funduscope.photos.read import read_bytes
@@ -23,7 +23,7 @@ from funduscope.storage import write_bytes
 from funduscope.training.recipe import Recipe, read_recipe
 from funduscope.training.run import train
 
-REDUCED_TRAINING_SET = 1000
+REDUCED_TRAINING_SET = 3000
 
 
 class Outcome(msgspec.Struct):
@@ -87,7 +87,8 @@ class Reproduction:
     def _recipe(self, row: TableRow) -> Recipe:
         settings = row.reduced if self.reduced else row.full
         if self.bagnet_weights and "bagnet" in settings["model"]:
-            settings = settings | {"pretrained": str(self.bagnet_weights)}
+            settings = row.full | (REDUCED_BAGNET if self.reduced else {})
+            settings["pretrained"] = str(self.bagnet_weights)
         return read_recipe(self.overrides, settings)
 
     def _frozen(self, row: TableRow, recipe: Recipe, dataset: Dataset) -> Outcome:

@@ -26,10 +26,29 @@ PAPER_2_RECIPE: Settings = {
     "weight_decay": 5e-4, "gradient_clip": 0, "averaging": 0, "keep": "accuracy",
     "grade_by": "top-class",
 }  # fmt: skip
+
+# Every setting from here on departs from a paper. docs/papers.md gives the reasons.
 REDUCED_RECIPE: Settings = {
     "epochs": 4, "optimiser": "adamw", "learning_rate": 2e-4, "schedule": "one-cycle",
-    "gradient_clip": 5,
+    "gradient_clip": 5, "gate_sample": 50,
 }  # fmt: skip
+REDUCED_PAPER_1 = REDUCED_RECIPE | {"epochs": 6, "augmentation": "flips", "averaging": 0.98}
+LATE_GRADES_TWICE = {3: 2, 4: 2}
+HEAD_RATE = 15
+HEADS = {"resnet50": "network.fc.*", "pvt-v2-b2": "network.head.*", "pvt-v2-b3": "network.head.*"}
+FUSION_OPTIONS: Settings = {"standardise": True, "kl_epochs": 2, "transformer": STAND_IN}
+FUSION_EARLY_STAGES = (
+    "cnn.network.conv1.*", "cnn.network.bn1.*", "cnn.network.layer[12].*",
+    "transformer.network.patch_embed.*", "transformer.network.*_[01].*",
+)  # fmt: skip
+# BagNet-33's map is then 20 cells wide, which its window divides.
+REDUCED_BAGNET = REDUCED_RECIPE | {"size": 192}
+SLIM_RECIPE = REDUCED_RECIPE | {
+    "epochs": 3, "batch_size": 16, "learning_rate": 2e-3, "normalisation": "local",
+    "augmentation": "camera", "frozen": ["backbone.stem.*"], "keep": "last", "weight_decay": 0.02,
+}  # fmt: skip
+SLIM_OPTIONS: Settings = {"backbone": "slim-bagnet", "standardise": True}
+SLIM_SPARSITY = 8e-6
 
 
 @dataclass(frozen=True)
@@ -47,6 +66,8 @@ class Table:
     title: str
     dataset: str
     rows: Sequence[TableRow]
+    reference: str
+    """The row that the others are compared with, by paired intervals."""
     metrics: Sequence[str] = GRADING
     filters_quality: bool = False
     shares: Mapping[str, float] = field(
@@ -61,9 +82,13 @@ def _paper_1_row(
     full["pretrained"] = model not in NO_PUBLISHED_WEIGHTS
     if dataset == "Chaoyang":
         full["keep"] = "accuracy"
-    reduced = full | REDUCED_RECIPE
+    reduced = full | REDUCED_PAPER_1
     if model.endswith("fusion"):
-        reduced["options"] = options | {"transformer": STAND_IN, "kl_epochs": 40}
+        reduced |= {"options": options | FUSION_OPTIONS, "frozen": FUSION_EARLY_STAGES}
+    if heads := "heads.*" if model.endswith("fusion") else HEADS.get(model):
+        reduced["rate_factors"] = {heads: HEAD_RATE}
+    if dataset != "Chaoyang":
+        reduced["class_repeats"] = LATE_GRADES_TWICE
     if not name and model in published.PAPER_1:
         figures = published.PAPER_1[model][published.PAPER_1_DATASETS.index(dataset)]
     return TableRow(name or model, full, reduced, figures)
@@ -85,9 +110,11 @@ def _paper_1_tables(dataset: str) -> dict[str, Table]:
         ),
     ]
     tables = {
-        f"paper-1/models-{tag}": Table(f"Ten models on {dataset}", dataset, models, metrics),
+        f"paper-1/models-{tag}": Table(
+            f"Ten models on {dataset}", dataset, models, "evidential-fusion", metrics
+        ),
         f"paper-1/fusion-{tag}": Table(
-            f"Fusions and controls on {dataset}", dataset, fusions, metrics
+            f"Fusions and controls on {dataset}", dataset, fusions, "evidential-fusion", metrics
         ),
     }
     if dataset != "Chaoyang":
@@ -96,7 +123,9 @@ def _paper_1_tables(dataset: str) -> dict[str, Table]:
             _paper_1_row("evidential-fusion", dataset, f"gamma-{gamma}", each[column], gamma=gamma)
             for gamma, each in published.GAMMA.items()
         ]
-        tables[f"paper-1/gamma-{tag}"] = Table(f"The starting gamma on {dataset}", dataset, rows)
+        tables[f"paper-1/gamma-{tag}"] = Table(
+            f"The starting gamma on {dataset}", dataset, rows, "gamma-0.8"
+        )
     return tables
 
 
@@ -114,19 +143,29 @@ def _paper_2_row(
         reduced |= {"size": 224, "options": {"backbone": "vit_base_patch16_224"}}
     elif model == "swin-base":
         reduced |= {"size": 224, "options": {"backbone": STAND_IN}}
-    elif "bagnet" in model:  # Its map is then 20 cells wide, which the window divides.
-        reduced["size"] = 192
+    elif "bagnet" in model:
+        sparse = {"sparsity": SLIM_SPARSITY} if model.startswith("sparse") else {}
+        reduced = full | SLIM_RECIPE | {"options": options | SLIM_OPTIONS | sparse}
     return TableRow(name or model, full, reduced, figures)
 
 
-def _paper_2_table(title: str, dataset: str, rows: Sequence[TableRow]) -> Table:
+def _paper_2_table(title: str, dataset: str, rows: Sequence[TableRow], reference: str) -> Table:
     shares = {"train": 0.75, "val": 0.1, "test": 0.15}
     metrics = GRADING if dataset == "AREDS" else (*GRADING, "sensitivity/3", "sensitivity/4")
-    return Table(title, dataset, rows, metrics, dataset != "AREDS", shares)
+    return Table(title, dataset, rows, reference, metrics, dataset != "AREDS", shares)
 
 
 def _paper_2_models(column: int) -> list[TableRow]:
     return [_paper_2_row(model, figures=each[column]) for model, each in published.PAPER_2.items()]
+
+
+def _patch_rows() -> list[TableRow]:
+    blocks = {"plain": "none", "described": "described", "coded": "coded"}
+    return [
+        _paper_2_row(f"{sparse}bagnet-conv-sa", f"{sparse}{name}", block=block)
+        for name, block in blocks.items()
+        for sparse in ("", "sparse-")
+    ]
 
 
 TABLES: dict[str, Table] = {
@@ -143,9 +182,15 @@ TABLES: dict[str, Table] = {
             ),
             _stage_row("stages-3-to-4-equal", order="equal"),
         ],
+        "stages-3-to-4",
     ),
-    "paper-2/amd": _paper_2_table("Ten models on AREDS", "AREDS", _paper_2_models(0)),
-    "paper-2/dr": _paper_2_table("Ten models on Kaggle DR", "Kaggle DR", _paper_2_models(1)),
+    "paper-2/amd": _paper_2_table("Ten models on AREDS", "AREDS", _paper_2_models(0), "bagnet33"),
+    "paper-2/dr": _paper_2_table(
+        "Ten models on Kaggle DR", "Kaggle DR", _paper_2_models(1), "bagnet33"
+    ),
+    "paper-2/patches": _paper_2_table(
+        "BagNet, dense and sparse, with each form of attention", "Kaggle DR", _patch_rows(), "plain"
+    ),
     "paper-2/sparsity": _paper_2_table(
         "The L1 weight, and sensitivity to late disease",
         "Kaggle DR",
@@ -153,10 +198,12 @@ TABLES: dict[str, Table] = {
             _paper_2_row("resnet-conv-sa", f"lambda-{weight}", sparsity=weight)
             for weight in (0, 8e-6, 8e-5, 8e-4)
         ],
+        "lambda-0",
     ),
     "paper-2/window": _paper_2_table(
         "The attention window",
         "Kaggle DR",
         [_paper_2_row("resnet-conv-sa", f"window-{side}", window=side) for side in (4, 8, 16)],
+        "window-8",
     ),
 }
