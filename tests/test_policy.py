@@ -8,7 +8,7 @@ from made_up import GRADED, REFUSED, result_of
 from funduscope.grading.result import DECISIONS
 from funduscope.grading.task import RETINOPATHY
 from funduscope.record.facts import EyeGrade, Ruling
-from funduscope.record.policy import Reading, by_model, by_reviewer, decide, gravity, outcome_of
+from funduscope.record.policy import Reading, by_model, by_reviewer, decide, gravity
 
 EYE = st.sampled_from(["right", "left", ""])
 KINDS = ["healthy"] * 8 + [*GRADED, *REFUSED, "damaged"]
@@ -45,7 +45,7 @@ HEALTHY = [reading("right", "healthy"), reading("left", "healthy")]
 )
 def test_the_table_of_the_manual(right, left, expected):
     kinds = {"right": right.split(), "left": left.split()}
-    outcome = outcome_of((eye, result_of(kind)) for eye in kinds for kind in kinds[eye])
+    outcome = decide([by_model(eye, result_of(kind)) for eye in kinds for kind in kinds[eye]])
     assert (outcome.decision, outcome.urgency, outcome.retake) == expected
 
 

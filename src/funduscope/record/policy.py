@@ -66,11 +66,6 @@ class Outcome:
         return "; ".join(filter(None, [cleared, reasons.describe_visit(self.problems, by_eye)]))
 
 
-def outcome_of(photographs: Iterable[tuple[Eye, Result]]) -> Outcome:
-    """The outcome for one person, from each photograph's stated eye and its result."""
-    return decide([by_model(eye, result) for eye, result in photographs])
-
-
 def by_model(eye: Eye, result: Result) -> Reading:
     return Reading(eye, result.decision, result.grade, result.urgency, result.problems, result.side)
 
