@@ -60,3 +60,14 @@ def drawn_dataset(folder, grades):
     rows = [f"eye{seed:03}.png,{grade}" for seed, grade in enumerate(grades)]
     (folder / "labels.csv").write_text("\n".join(["image,grade", *rows]) + "\n")
     return folder / "labels.csv"
+
+
+def turned_dataset(folder):
+    """Enough to calibrate on: copies of two eyes, each turned far enough to count as another."""
+    rows = ["image,grade"]
+    for number in range(44):
+        image = diseased_eye(SPOTS[: 3 + number % 4]) if number < 30 else healthy_eye()
+        image.rotate(number * 360 / 44).reduce(2).save(folder / f"e{number}.jpg", quality=95)
+        rows.append(f"e{number},{2 if number < 30 else 0}")
+    (folder / "labels.csv").write_text("\n".join(rows))
+    return folder / "labels.csv"

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import by_name, refused, run
-from pictures import SPOTS, diseased_eye, healthy_eye
+from pictures import SPOTS, diseased_eye, healthy_eye, turned_dataset
 
 import funduscope
 from funduscope.datasets.items import Item
@@ -17,13 +17,8 @@ from funduscope.grading.conclusion import conclude
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """Turned copies of two eyes, each far enough round to count as another photograph."""
     folder = tmp_path_factory.mktemp("site")
-    rows = ["image,grade"]
-    for number in range(44):
-        image = diseased_eye(SPOTS[: 3 + number % 4]) if number < 30 else healthy_eye()
-        image.rotate(number * 360 / 44).reduce(2).save(folder / f"e{number}.jpg", quality=95)
-        rows.append(f"e{number},{2 if number < 30 else 0}")
+    rows = turned_dataset(folder).read_text().splitlines()
     (folder / "broken.jpg").write_bytes(b"no")
     (folder / "labels.csv").write_text("\n".join([*rows, "broken,3", "lost,2"]))
     (folder / "few.csv").write_text("\n".join([rows[0], *rows[-35:]]))
