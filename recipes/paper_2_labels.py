@@ -2,7 +2,8 @@
 
     python recipes/paper_2_labels.py DATA OUT
 
-DATA is as for shipped_labels.py. IDRiD is left out, as its masks judge the maps.
+DATA is as for shipped_labels.py. These are the shipped model's graded learning photographs, less
+IDRiD, whose masks judge the maps. `reproduce` splits them by person.
 """
 
 import argparse
@@ -25,11 +26,12 @@ def main() -> None:
     others, rng = {"idrid", "rfmid", "hygd", "hrf", "eyepacs"}, random.Random(0)
     with (options.out / "labels.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(["file", "split", "source", "person", "grade"])
+        writer.writerow(["file", "source", "person", "grade"])
         for each in learning_sets.read(options.data.absolute(), options.out, others):
-            plentiful = (each.source, each.split, each.grade) == ("odir", "train", 0)
-            if each.grade is not None and not (plentiful and rng.random() > HEALTHY_ODIR_SHARE):
-                writer.writerow([each.file, each.split, each.source, each.person, each.grade])
+            if each.split != "train" or each.grade is None:
+                continue
+            if (each.source, each.grade) != ("odir", 0) or rng.random() < HEALTHY_ODIR_SHARE:
+                writer.writerow([each.file, each.source, each.person, each.grade])
 
 
 if __name__ == "__main__":

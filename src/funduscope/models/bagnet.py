@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from funduscope.models.backbones import Pretrained, load_weights, timm_model
 
 RECEPTIVE_FIELD = 33
+RARE = -2.5
 
 
 class _Bottleneck(nn.Module):
@@ -68,7 +69,10 @@ class SlimBagNet(nn.Module):
         self.stem = nn.Sequential(whole.conv1, whole.bn1, whole.act1, whole.maxpool)
         self.block, last = whole.layer1[0], whole.layer2[0]
         self.reduce = nn.Sequential(last.conv1, last.bn1, last.act1)
-        self.deepen = _Bottleneck(128, 32, 1, opens_stage=False)
+        norm = nn.BatchNorm2d(128)
+        # Each channel starts out silent but for rare patches, which is what a lesion is.
+        nn.init.constant_(norm.bias, RARE)
+        self.deepen = nn.Sequential(nn.Conv2d(128, 128, 1, bias=False), norm, nn.ReLU())
 
     def forward(self, images: Tensor) -> list[Tensor]:
         return [self.deepen(self.reduce(self.block(self.stem(images))))]

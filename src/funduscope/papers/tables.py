@@ -44,11 +44,10 @@ FUSION_EARLY_STAGES = (
 # BagNet-33's map is then 20 cells wide, which its window divides.
 REDUCED_BAGNET = REDUCED_RECIPE | {"size": 192}
 SLIM_RECIPE = REDUCED_RECIPE | {
-    "epochs": 3, "batch_size": 16, "learning_rate": 2e-3, "normalisation": "local",
-    "augmentation": "camera", "frozen": ["backbone.stem.*"], "keep": "last", "weight_decay": 0.02,
+    "epochs": 2, "batch_size": 8, "learning_rate": 2e-3, "normalisation": "local",
+    "frozen": ["backbone.stem.*"], "keep": "last", "weight_decay": 0.02,
 }  # fmt: skip
 SLIM_OPTIONS: Settings = {"backbone": "slim-bagnet", "standardise": True}
-SLIM_SPARSITY = 8e-6
 
 
 @dataclass(frozen=True)
@@ -144,8 +143,7 @@ def _paper_2_row(
     elif model == "swin-base":
         reduced |= {"size": 224, "options": {"backbone": STAND_IN}}
     elif "bagnet" in model:
-        sparse = {"sparsity": SLIM_SPARSITY} if model.startswith("sparse") else {}
-        reduced = full | SLIM_RECIPE | {"options": options | SLIM_OPTIONS | sparse}
+        reduced = full | SLIM_RECIPE | {"options": options | SLIM_OPTIONS}
     return TableRow(name or model, full, reduced, figures)
 
 
