@@ -40,6 +40,7 @@ precision: 32-true
 accelerator: cpu
 keep: last
 checkpoint_every: 3
+class_repeats: {4: 1}
 """
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "MASTER_ADDR": "127.0.0.1"}
 

@@ -70,7 +70,7 @@ def _require_same(folder: Path, data: str, settings: dict[str, Any], free: set[s
     check_format(record.format, FORMAT, folder)
     # A run from before there was a choice goes on by either rule.
     earlier = {"grade_by": settings["grade_by"]} | record.recipe
-    stored = msgspec.to_builtins(msgspec.convert(earlier, Recipe))
+    stored = msgspec.to_builtins(msgspec.convert(earlier, Recipe, str_keys=True))
     changed = [name for name in settings.keys() - free if settings[name] != stored[name]]
     if changed or record.data != data:
         what = f"another {', '.join(sorted(changed))}" if changed else "other photographs or labels"
