@@ -1,6 +1,8 @@
 """Compare the shipped graph, which is partly in 8 bits, with its weights in float32, on one core.
 
-python benchmarks/precision.py LABELS
+    python benchmarks/precision.py LABELS
+
+It is also timed without the layers that only the findings need.
 """
 
 import sys
@@ -9,11 +11,16 @@ import time
 from pathlib import Path
 
 import numpy as np
+from onnx.utils import extract_model
 
 import funduscope
 from funduscope.datasets.labels import LabelSource, read_dataset
 from funduscope.evaluation.metrics import auc
+from funduscope.grading.bundle import NETWORK
+from funduscope.grading.runtime import Network
 from funduscope.training.export import export_network
+
+FINDING_OUTPUTS = {"findings", "fovea", "oedema_map"}
 
 
 def main(labels: Path) -> None:
@@ -23,8 +30,11 @@ def main(labels: Path) -> None:
     pictures = [grader.prepare(item.file) for item in items]
     with tempfile.TemporaryDirectory() as folder:
         exact = export_network(grader.to_torch(), pictures[0], Path(folder) / "model.onnx")
+        path, wanted = Path(folder) / "grade.onnx", set(grader.network.names) - FINDING_OUTPUTS
+        extract_model(grader.bundle.folder / NETWORK, path, ["pixels"], sorted(wanted), False)
+        networks = {"float32": exact, "shipped": grader.network, "no findings": Network(path)}
     scores = []
-    for name, network in (("float32", exact), ("shipped", grader.network)):
+    for name, network in networks.items():
         started = time.perf_counter()
         logits = np.array([network(pixels)["logits"] for pixels in pictures])
         each = 1000 * (time.perf_counter() - started) / len(pictures)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from pictures import healthy_eye
 
 from funduscope.models.finder import BACKGROUND_LOGIT, finder_loss, lesion_strength
+from funduscope.models.findings import FindingHeads
 from funduscope.models.grid import Cells
 from funduscope.photos.prepare import inside_of, prepare
 from funduscope.photos.read import from_image
@@ -54,3 +55,23 @@ def test_the_finder_learns_each_kind_at_its_cell_and_nothing_from_an_unmasked_ey
     assert (masked < 0).nonzero().tolist() == [[kind, 3, 5]]
     assert (healthy > 0).all()
     assert not unmasked.any()
+
+
+def test_the_rim_of_the_field_can_be_kept_from_showing_other_disease():
+    torch.manual_seed(0)
+    features, colour = torch.randn(1, 8, 6, 6), torch.full((1, 3, 192, 192), 99.0)
+    marked = features.clone()
+    marked[..., 0, 2] *= 1000
+
+    def moved(heads):
+        finds, inside = torch.zeros(1, 2, 24, 24), torch.ones(1, 1, 192, 192)
+        plain, changed = (
+            heads(Cells(each, 16, 32), finds, colour, inside) for each in (features, marked)
+        )
+        return (changed["findings"] - plain["findings"]).abs().item()
+
+    heads = FindingHeads(["other"], 8, skip_rim=False).eval()
+    heads.other[-1].weight.data.abs_()
+    assert moved(heads) > 1
+    heads = FindingHeads(["other"], 8, skip_rim=True).eval()
+    assert moved(heads) < 1e-4

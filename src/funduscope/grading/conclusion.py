@@ -10,7 +10,7 @@ from funduscope.grading.task import FINDINGS
 from funduscope.photos.header import Eye
 from funduscope.photos.prepare import Prepared, is_framed
 
-SURE_SIDE = 0.9
+SURE_SIDE = 0.8
 SEVERE, PROLIFERATIVE = 3, 4
 
 

@@ -18,13 +18,17 @@ FOVEA_WEIGHT = 0.15
 
 
 class FindingHeads(nn.Module):
-    """Oedema is the finder's bright lesions near the fovea, so its map is its whole evidence."""
+    """Oedema is the finder's bright lesions near the fovea, so its map is its whole evidence.
 
-    def __init__(self, names: Sequence[str], channels: int) -> None:
+    With `skip_rim`, the field's outermost cells count towards other disease in training alone.
+    They take up what a source's frame gives away, which means nothing on another camera.
+    """
+
+    def __init__(self, names: Sequence[str], channels: int, skip_rim: bool) -> None:
         super().__init__()
         if not set(names) <= set(LOSS_WEIGHTS) or len(set(names)) < len(names):
             raise ValueError(f"findings are chosen, once each, from {list(LOSS_WEIGHTS)}")
-        self.names = tuple(names)
+        self.names, self.skip_rim = tuple(names), skip_rim
         self.entry = _layer(channels + 4, WIDTH, 1)
         self.wider = nn.ModuleList(_layer(WIDTH, WIDTH, 3, dilation) for dilation in (1, 3, 5))
         self.fovea, self.exudate = nn.Conv2d(WIDTH, 1, 1), nn.Conv2d(WIDTH, 1, 1)
@@ -51,9 +55,10 @@ class FindingHeads(nn.Module):
             at_fovea = (features.flatten(2) * attention[:, None]).sum(2)
             view = self.view(torch.cat([(features * shares).sum((2, 3)), at_fovea], dim=1))
             exudates = self._exudates(features, finds, fovea, side)
+            counted = _without_rim(shares) if self.skip_rim and not self.training else shares
             logits = {
                 "oedema": 2 * (exudates.sum((1, 2, 3)) + 0.02).log(),
-                "other": (disease + (shares + 1e-12).log()).flatten(1).logsumexp(1),
+                "other": (disease + (counted + 1e-12).log()).flatten(1).logsumexp(1),
                 "side": view[:, 0],
                 "macula": view[:, 1],
             }
@@ -98,6 +103,11 @@ def _layer(channels: int, width: int, kernel: int, dilation: int = 1) -> nn.Modu
     padding = dilation * (kernel // 2)
     convolution = nn.Conv2d(channels, width, kernel, 1, padding, dilation, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(width), nn.ReLU())
+
+
+def _without_rim(shares: Tensor) -> Tensor:
+    outside = functional.pad((shares == 0).float(), (1, 1, 1, 1), value=1)
+    return shares * (1 - functional.max_pool2d(outside, 3, stride=1))
 
 
 def _light(cells: Cells, colour: Tensor, shares: Tensor) -> Tensor:

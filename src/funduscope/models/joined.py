@@ -45,6 +45,7 @@ class JoinedModel(Classifier):
         second_opinion: bool = False,
         gated: bool = False,
         findings: Sequence[str] = (),
+        skip_rim: bool = False,
         heads: Sequence[str] = tuple(HEAD_STRIDES),
         attention: bool = True,
         window: int = 8,
@@ -69,7 +70,7 @@ class JoinedModel(Classifier):
         self.finder = LesionFinder() if finder else None
         stages = self.backbone.widths if self.backbone else []
         self.second_opinion = SecondOpinion(stages) if second_opinion else None
-        self.findings = FindingHeads(findings, stages[-1]) if findings else None
+        self.findings = FindingHeads(findings, stages[-1], skip_rim) if findings else None
         self.finding_names, self.gated = tuple(findings), gated
         widths = [lesion_finder.WIDTH] * finder + stages[second_opinion:]
         finds = len(lesion_finder.KINDS) * finder
