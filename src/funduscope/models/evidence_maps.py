@@ -38,6 +38,7 @@ class _StandardisedEvidence(nn.Conv2d):
                 norm(means)
                 variance, centre = torch.var_mean(means, 0, correction=0)
             weight = self.weight * (variance + norm.eps).rsqrt()[:, None, None]
+            assert self.bias is not None
             return functional.conv2d(features, weight, self.bias - weight.flatten(1) @ centre)
 
 

@@ -121,9 +121,9 @@ def _wind(scene: Scene, rng: Generator) -> Scene:
     """Make the vessels tortuous, as their bends pass for haemorrhages. Nothing moves far."""
     side, inside = len(scene.pixels), inside_of(scene.pixels)
     cells = int(rng.integers(28, 52))
-    moves = rng.normal(0, rng.uniform(0.08, 0.2) * side / cells, (cells, cells, 2))
-    moves = cv2.resize(moves.astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
-    moves *= cv2.erode(inside, np.ones((25, 25)), borderValue=(0,))[..., None]
+    coarse = rng.normal(0, rng.uniform(0.08, 0.2) * side / cells, (cells, cells, 2))
+    moves = cv2.resize(coarse.astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
+    moves[cv2.erode(inside, np.ones((25, 25)), borderValue=(0,)) == 0] = 0
 
     def moved(image: np.ndarray, method: int) -> np.ndarray:
         return cv2.remap(image, moves, None, method | cv2.WARP_RELATIVE_MAP)  # type: ignore[call-overload]
