@@ -180,13 +180,16 @@ def test_a_bagnet_cell_sees_33_pixels():
 
 
 def test_a_slim_bagnet_cell_sees_35_pixels_around_its_centre():
+    torch.manual_seed(0)
     network = SlimBagNet().eval()
     nn.init.ones_(network.block.bn2.weight)  # timm starts the block as an identity.
+    nn.init.ones_(network.deepen[1].bias)  # Or every channel might be silent.
     assert field_of(lambda images: network(images)[0][..., 5, 5], 96) == (40 - 17, 40 + 17)
     assert network(torch.zeros(1, 3, 96, 96))[0].shape[-1] == SlimBagNet.map_side(96)
 
 
 def test_a_standardised_evidence_layer_is_the_same_for_every_cell_and_batch():
+    torch.manual_seed(0)
     options = {"backbone": "slim-bagnet", "standardise": True, "size": 64}
     model, images = funduscope.create_model("bagnet33", **options), torch.randn(4, 3, 64, 64)
     nn.init.normal_(model.evidence.weight)

@@ -19,7 +19,7 @@ def labels(tmp_path_factory):
 
 
 def value(figure):
-    return float(figure.split()[0])
+    return float(figure.split()[0].lstrip("'"))  # A table guards a leading minus.
 
 
 def test_the_tables_are_listed(capsys):
