@@ -131,6 +131,8 @@ def odir(folder: Path, subset: Path) -> Iterator[Photograph]:
         cell = row[f"{side.title()}-Diagnostic Keywords"]
         words = [word.strip() for word in re.split("[,\uff0c]", cell)]
         grade, other = odir_grade(cell), _odir_other(words)
+        if grade and splits.get(row["ID"]) == "train" and "laser" in cell:
+            grade = 4  # ODIR grades what is left after scatter laser, and screeners the scars.
         if row["ID"] in splits and (grade, other) != (None, None):
             file, split = folder / "images" / row["filename"], splits[row["ID"]]
             yield Photograph(file, split, "", row["ID"], grade, None, other, side, note=cell)

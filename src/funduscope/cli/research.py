@@ -26,6 +26,7 @@ def add_commands(commands: Any) -> None:
     add_labels(parser, defines_classes=True, required=False)
     add("--out", type=Path, metavar="DIR", help="a folder for the runs; the same command resumes")
     add("--reduced", action="store_true", help="the recipe that two cores finish, not the paper's")
+    add("--end-to-end", action="store_true", help="train backbones that --reduced would freeze")
     add("--only", action="append", default=[], metavar="ROW", help="run only this row")
     add("--recipe", type=Path, metavar="FILE", help="settings to change in every row")
     add("--bagnet-weights", type=Path, metavar="FILE", help="BagNet-33's ImageNet weights")
@@ -39,6 +40,7 @@ def train(options: Namespace) -> None:
     from msgspec.structs import replace
 
     from funduscope.datasets.labels import read_dataset
+    from funduscope.grading.bundle import open_bundle
 
     with needing_extra("train"):
         from funduscope.models.registry import REGISTRY
@@ -56,15 +58,18 @@ def train(options: Namespace) -> None:
         recipe = replace(recipe, epochs=options.epochs, validate_every=1)
     recipe = replace(recipe, loggers=dict.fromkeys(options.logger) | recipe.loggers)
     dataset = read_dataset(dataclasses.replace(label_source(options), findings=recipe.findings))
-    bundle = run.train(dataset, recipe, options.out, options.split_seed)
-    if bundle:
-        thresholds = bundle.settings.thresholds
-        if thresholds and not thresholds.clear:
-            print(
-                "The val split has too few referable eyes to set a safe threshold, so this model "
-                "clears no eye. `funduscope calibrate` on more photographs sets one."
-            )
-        print(f"Bundle: {options.out / run.BUNDLE}")
+    if not run.train(dataset, recipe, options.out, options.split_seed):
+        return
+    if not (options.out / run.BUNDLE).exists():
+        print("Trained. For a bundle, take `export: false` out of the recipe and run this again.")
+        return
+    thresholds = open_bundle(options.out).settings.thresholds
+    if thresholds and not thresholds.clear:
+        print(
+            "The val split has too few referable eyes to set a safe threshold, so this model "
+            "clears no eye. `funduscope calibrate` on more photographs sets one."
+        )
+    print(f"Bundle: {options.out / run.BUNDLE}")
 
 
 def reproduce(options: Namespace) -> None:
@@ -91,7 +96,14 @@ def reproduce(options: Namespace) -> None:
     table = TABLES[options.table]
     if table.dataset == "AREDS" and not (options.merge or options.classes):
         options.merge, options.classes = AREDS_LEVELS, tuple("012345")
-    run = Reproduction(table, options.out, options.reduced, options.recipe, options.bagnet_weights)
+    run = Reproduction(
+        table,
+        options.out,
+        options.reduced,
+        options.recipe,
+        options.bagnet_weights,
+        options.end_to_end,
+    )
     dataset = run.prepare(
         read_dataset(label_source(options)), options.split_seed, options.keep_poor
     )

@@ -80,6 +80,44 @@ class Stages(nn.Module):
         return {"padded": 0.5, "patches": stride / 2, "same": stride - 0.5}[self.stem]
 
 
+class PatchStages(nn.Module):
+    """A plain vision transformer as `Stages`: blocks at even steps, resampled to each stride."""
+
+    PATCH, USUAL_SIZE = 16, 640
+
+    def __init__(self, name: str, strides: Sequence[int], pretrained: Pretrained) -> None:
+        super().__init__()
+        self.network = timm_model(
+            name,
+            pretrained,
+            num_classes=0,
+            patch_size=self.PATCH,
+            img_size=self.USUAL_SIZE,
+            dynamic_img_size=True,
+        )
+        depth = len(self.network.blocks)
+        self.blocks = [depth * {8: 1, 16: 2, 32: 3}[stride] // 3 - 1 for stride in strides]
+        self.strides, self.widths = strides, [self.network.embed_dim] * len(strides)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        maps = self.network.forward_intermediates(
+            images, self.blocks, norm=True, intermediates_only=True
+        )
+        return [
+            functional.avg_pool2d(each, stride // self.PATCH)
+            if stride > self.PATCH
+            else functional.interpolate(each, scale_factor=self.PATCH / stride)
+            for each, stride in zip(maps, self.strides, strict=True)
+        ]
+
+    def first_centre(self, stride: int) -> float:
+        return stride / 2
+
+
+def stages_of(name: str, strides: Sequence[int], pretrained: Pretrained) -> Stages | PatchStages:
+    return (PatchStages if name.startswith("vit_") else Stages)(name, strides, pretrained)
+
+
 def _stem_kind(network: nn.Module) -> str:
     first = next(layer for layer in network.modules() if isinstance(layer, nn.Conv2d))
     if isinstance(first, Conv2dSame):

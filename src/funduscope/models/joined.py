@@ -9,7 +9,7 @@ from torch.nn import functional
 from funduscope.models import finder as lesion_finder
 from funduscope.models import opinions
 from funduscope.models.attention import described_block
-from funduscope.models.backbones import Pretrained, Stages
+from funduscope.models.backbones import Pretrained, stages_of
 from funduscope.models.base import Classifier, Outputs, Targets
 from funduscope.models.finder import LesionFinder, SecondOpinion, finder_loss, lesion_strength
 from funduscope.models.findings import FindingHeads
@@ -66,7 +66,7 @@ class JoinedModel(Classifier):
         self.head_names = tuple(name for name in HEAD_STRIDES if name in heads)
         self.strides = [HEAD_STRIDES[name] for name in self.head_names]
         del self.strides[: finder and not second_opinion]
-        self.backbone = Stages(backbone, self.strides, pretrained) if self.strides else None
+        self.backbone = stages_of(backbone, self.strides, pretrained) if self.strides else None
         self.finder = LesionFinder() if finder else None
         stages = self.backbone.widths if self.backbone else []
         self.second_opinion = SecondOpinion(stages) if second_opinion else None

@@ -13,7 +13,7 @@ def local_contrast(colour: Tensor, inside: Tensor) -> Tensor:
 
     This takes out most of what differs between cameras: tint, exposure and vignetting.
     """
-    blur = _blur_matrix(colour.shape[-1]).to(colour.device)
+    blur = _blur_matrix(colour.shape[-1], colour.device)
     around = blur.T @ colour @ blur / (blur.T @ inside @ blur + 1e-4)
     # The offset keeps noise in a nearly black channel from being blown up.
     gain = functional.interpolate(1 / (around + 20), colour.shape[-2:], mode="bilinear")
@@ -24,9 +24,9 @@ def local_contrast(colour: Tensor, inside: Tensor) -> Tensor:
     return (relative * (0.6 / (contrast + 0.004))).clamp(-6, 6)
 
 
-def _blur_matrix(side: int) -> Tensor:
+def _blur_matrix(side: int, device: torch.device) -> Tensor:
     """Shrinks to about 64 cells and blurs. As a product, it runs faster than pooling does."""
-    weights = functional.avg_pool1d(torch.eye(side), max(1, side // 64))
+    weights = functional.avg_pool1d(torch.eye(side, device=device), max(1, side // 64))
     for _ in range(2):
         weights = functional.avg_pool1d(weights, 5, stride=1, padding=2)
     return weights

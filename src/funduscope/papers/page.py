@@ -15,6 +15,7 @@ from funduscope.grading.bundle import open_bundle
 from funduscope.models.stored import load_model
 from funduscope.papers.reproduce import Outcome, Reproduction, prepared
 from funduscope.storage import write_table
+from funduscope.training.run_folder import BUNDLE
 
 PAGE = "table.html"
 
@@ -104,7 +105,7 @@ def _plots(
             for head, u in outcome.uncertainty.items()
         }
         yield plots.line_plot("Uncertainty by branch and stage", "u", "density", densities)
-    if not (run.folder / name).is_dir():
+    if not (run.folder / name / BUNDLE).is_dir():
         return
     bundle = open_bundle(run.folder / name)
     if bundle.settings.architecture.map_kind == "logit":

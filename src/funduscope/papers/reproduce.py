@@ -1,27 +1,31 @@
 """Run a table's rows, keeping each finished row so that the table resumes."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 import numpy as np
+import torch
+from tqdm import trange
 
 from funduscope.datasets.audit import audit
 from funduscope.datasets.items import EXCLUDED, Dataset, Item
 from funduscope.errors import FunduscopeError
 from funduscope.grading import gate
-from funduscope.grading.bundle import NETWORK
-from funduscope.grading.runtime import Network
+from funduscope.models.normalise import PixelModel
 from funduscope.papers import cached
 from funduscope.papers.tables import REDUCED_BAGNET, Table, TableRow
 from funduscope.parallel import in_parallel
 from funduscope.photos.prepare import Prepared, prepare_file
 from funduscope.photos.read import read_bytes
 from funduscope.storage import write_bytes
+from funduscope.training.fit import on_gpu
 from funduscope.training.recipe import Recipe, read_recipe
 from funduscope.training.run import train
+from funduscope.training.trained import trained_model
 
 REDUCED_TRAINING_SET = 3000
 
@@ -43,6 +47,7 @@ class Reproduction:
     reduced: bool
     overrides: Path | None = None
     bagnet_weights: Path | None = None
+    end_to_end: bool = False
     _features: cached.Features = field(default=(), init=False)
 
     def prepare(self, dataset: Dataset, seed: int, keep_poor: bool) -> Dataset:
@@ -70,7 +75,7 @@ class Reproduction:
         return outcomes
 
     def _outcome(self, row: TableRow, dataset: Dataset) -> Outcome | None:
-        frozen = self.reduced and row.cached is not None
+        frozen = self.reduced and row.cached is not None and not self.end_to_end
         # Every frozen row reads both backbones, as the last row's recipe names them.
         recipe = self._recipe(self.table.rows[-1] if frozen else row)
         path = self.folder / f"{row.name}.{_key(dataset, recipe)}.json"
@@ -117,23 +122,32 @@ class Reproduction:
         training = training[:REDUCED_TRAINING_SET] if self.reduced else training
         items = [*training, *(item for item in dataset.items if item.split != "train")]
         # Without the earlier findings, which the run's own audit would count again.
-        bundle = train(Dataset(dataset.task, items), recipe, self.folder / row.name, measure=False)
-        if bundle is None:
+        if not train(Dataset(dataset.task, items), recipe, self.folder / row.name, measure=False):
             return None
-        network, architecture = Network(bundle.folder / NETWORK), bundle.settings.architecture
-
-        def answer(item: Item) -> tuple[int, np.ndarray | None]:
-            outputs = network(prepared(item, architecture.size, dataset.task.is_fundus).pixels)
-            return int(outputs["logits"].argmax()), outputs.get("head_evidence")
-
-        test = [item for item in dataset.items if item.split == "test"]
-        grades, evidence = zip(*in_parallel(answer, test, "Testing", len(test)), strict=True)
+        model = trained_model(self.folder / row.name)
+        answers, heads = _answers(model, recipe, dataset), model.classifier.head_names
         return Outcome(
             f"{_start(recipe)}{_stand_in(recipe)}, {recipe.size} px, {recipe.epochs} epochs of "
             f"{recipe.optimiser} on {len(training)} photographs",
-            [list(grades)],
-            _uncertainty(architecture.heads, np.array(evidence)) if architecture.heads else {},
+            [answers["logits"].argmax(1).tolist()],
+            _uncertainty(heads, answers["head_evidence"]) if heads else {},
         )
+
+
+@torch.no_grad()
+def _answers(model: PixelModel, recipe: Recipe, dataset: Dataset) -> dict[str, np.ndarray]:
+    """On the test split."""
+    assert recipe.size
+    device = "cuda" if on_gpu(recipe) else "cpu"
+    model.to(device)
+    test, parts = [item for item in dataset.items if item.split == "test"], defaultdict(list)
+    for first in trange(0, len(test), recipe.batch_size, desc="Testing", disable=None):
+        batch = test[first : first + recipe.batch_size]
+        pixels = np.array([prepared(i, recipe.size, dataset.task.is_fundus).pixels for i in batch])
+        outputs = model(torch.from_numpy(pixels).to(device))
+        for name in outputs.keys() & {"logits", "head_evidence"}:
+            parts[name].append(outputs[name].cpu())
+    return {name: torch.cat(each).numpy() for name, each in parts.items()}
 
 
 def prepared(item: Item, size: int, is_fundus: bool) -> Prepared:

@@ -100,9 +100,11 @@ def _cached(row: TableRow, **options: Any) -> TableRow:
 def _paper_1_tables(dataset: str) -> dict[str, Table]:
     metrics, tag = HISTOLOGY if dataset == "Chaoyang" else GRADING, dataset.lower()
     models = [_paper_1_row(model, dataset) for model in list(published.PAPER_1)[:10]]
+    transformer = _paper_1_row("pvt-v2-b2", dataset)
+    transformer.reduced["options"] = {"backbone": STAND_IN}  # As in the fusion models.
     fusions = [
         _cached(_paper_1_row("resnet50", dataset), fusion="softmax-mean", branch=0),
-        _cached(_paper_1_row("pvt-v2-b2", dataset), fusion="softmax-mean", branch=1),
+        _cached(transformer, fusion="softmax-mean", branch=1),
         *(
             _cached(_paper_1_row(f"{fusion}-fusion", dataset), fusion=fusion)
             for fusion in ("softmax-mean", "se", "cbam", "simam", "evidential")

@@ -20,6 +20,7 @@ from funduscope.training.grafts import Grafts, cut_grafts
 from funduscope.training.macula import hide_macula
 from funduscope.training.paint import paint_lesions
 from funduscope.training.recipe import Recipe
+from funduscope.training.scars import paint_scars
 from funduscope.training.scene import Scene
 
 MOST_DONORS = 200
@@ -74,6 +75,7 @@ class CropCache:
 
 class Photographs(Dataset[dict[str, object]]):
     """After the items come `painted` more: healthy eyes, drawn at random, with painted lesions.
+    Then come `scarred` more, with laser scars.
 
     Without a recipe, the photographs come as they are.
     """
@@ -85,6 +87,9 @@ class Photographs(Dataset[dict[str, object]]):
         self.healthy = [item for item in items if item.label == 0]
         count = round(self.recipe.painted * len(self.healthy))
         self.painted = range(len(items), len(items) + count)
+        count = round(self.recipe.scarred * len(self.healthy))
+        self.scarred = range(self.painted.stop, self.painted.stop + count)
+        self.diseased = [item for item in items if item.label > 0]
         self.has_masks = bool(self.painted) or any(item.mask for item in items)
 
     @cached_property
@@ -98,6 +103,10 @@ class Photographs(Dataset[dict[str, object]]):
             healthy = self.cache.load(self.healthy[rng.integers(len(self.healthy))])
             real = rng.random() < self.recipe.transplanted
             scene = paint_lesions(healthy, rng, self.grafts if real else None)
+        elif draw.item in self.scarred:
+            # Treatment can leave an eye with no other sign.
+            among = self.diseased if rng.random() < 0.7 else self.healthy
+            scene = paint_scars(self.cache.load(among[rng.integers(len(among))]), rng)
         else:
             scene = self.cache.load(self.items[draw.item])
             if "macula" in self.recipe.findings:

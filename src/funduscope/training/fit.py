@@ -91,30 +91,32 @@ class Checkpoints(lightning.pytorch.callbacks.Checkpoint):
         tqdm.write(f"Epoch {latest['epoch']} of {trainer.max_epochs}: {figures}")
 
 
+def on_gpu(recipe: Recipe) -> bool:
+    if recipe.accelerator == "gpu" and not torch.cuda.is_available():
+        raise FunduscopeError("The recipe asks for a GPU, but PyTorch finds none.")
+    return recipe.accelerator != "cpu" and torch.cuda.is_available()
+
+
 def create_trainer(recipe: Recipe, folder: Path) -> lightning.Trainer:
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", category=PossibleUserWarning)
     warnings.filterwarnings("ignore", module=r"lightning\.pytorch\.utilities\._pytree")
     logging.getLogger("timm").setLevel(logging.ERROR)
-    if recipe.accelerator == "gpu" and not torch.cuda.is_available():
-        raise FunduscopeError("The recipe asks for a GPU, but PyTorch finds none.")
-    on_gpu = recipe.accelerator == "gpu" or (
-        recipe.accelerator == "auto" and torch.cuda.is_available()
-    )
+    gpu = on_gpu(recipe)
     devices = recipe.devices or int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     several = devices * recipe.nodes > 1
     precision: Any = recipe.precision
-    if precision == "auto" and on_gpu:
+    if precision == "auto" and gpu:
         precision = "bf16-mixed" if torch.cuda.is_bf16_supported(False) else "16-mixed"
     elif precision == "auto":
         precision = "bf16-mixed" if cpu.has_bfloat16() else "32-true"
     return lightning.Trainer(
-        accelerator="gpu" if on_gpu else "cpu",
+        accelerator="gpu" if gpu else "cpu",
         devices=devices,
         num_nodes=recipe.nodes,
         strategy="ddp_find_unused_parameters_true" if several else "auto",
-        sync_batchnorm=several and on_gpu,
+        sync_batchnorm=several and gpu,
         use_distributed_sampler=False,
         precision=precision,
         max_epochs=recipe.epochs,

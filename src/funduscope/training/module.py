@@ -3,34 +3,43 @@
 import copy
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
+import cv2
 import lightning
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 
-from funduscope.datasets.items import Item, Stated
+from funduscope.datasets.items import Dataset, Item, Stated
 from funduscope.errors import FunduscopeError
-from funduscope.grading.task import Task
+from funduscope.grading.bundle import Architecture
 from funduscope.models.base import Targets
 from funduscope.models.normalise import PixelModel
 from funduscope.training.data import CropCache, Photographs, Shares
 from funduscope.training.optimising import freeze, parameter_groups, rate_factor
 from funduscope.training.recipe import Recipe
+from funduscope.training.teaching import Teachers, teaching_loss
 from funduscope.training.validation import measure_epoch
 
 
 class Learner(lightning.LightningModule):
     def __init__(
-        self, model: PixelModel, recipe: Recipe, task: Task, items: Sequence[Item], cache: CropCache
+        self,
+        model: PixelModel,
+        architecture: Architecture,
+        recipe: Recipe,
+        dataset: Dataset,
+        cache: CropCache,
     ) -> None:
         super().__init__()
-        self.recipe, self.task, self.cache = recipe, task, cache
-        self.learning = [item for item in items if item.split == "train"]
-        self.choosing = [item for item in items if item.split == "val"]
-        self.model = model
+        self.recipe, self.task, self.cache = recipe, dataset.task, cache
+        self.learning = [item for item in dataset.items if item.split == "train"]
+        self.choosing = [item for item in dataset.items if item.split == "val"]
+        self.model, self.architecture = model, architecture
         self._frozen_norms = freeze(model.classifier, recipe.frozen)
         self.averaged = copy.deepcopy(model).requires_grad_(False)
         self.history: list[dict[str, float]] = []
@@ -45,7 +54,8 @@ class Learner(lightning.LightningModule):
             index for index, item in enumerate(self.learning) for _ in range(self._repeats(item))
         ]
         photographs = Photographs(self.learning, self.cache, self.recipe)
-        return self._loader(photographs, [*indices, *photographs.painted], self.recipe.seed)
+        indices += [*photographs.painted, *photographs.scarred]
+        return self._loader(photographs, indices, self.recipe.seed)
 
     def _repeats(self, item: Item) -> int:
         recipe = self.recipe
@@ -66,11 +76,14 @@ class Learner(lightning.LightningModule):
         if seed is not None:
             shares.resume_at = len(self.history), len(self._losses) * batch
             shares.set_epoch(len(self.history))
+        workers = 4 * on_gpu if self.recipe.workers is None else self.recipe.workers
         return DataLoader(
             photographs,
             batch_size=batch // world,
             sampler=shares,
-            num_workers=4 * on_gpu if self.recipe.workers is None else self.recipe.workers,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            worker_init_fn=_keep_to_one_thread,
             pin_memory=on_gpu,
         )
 
@@ -113,12 +126,19 @@ class Learner(lightning.LightningModule):
             batch["findings"][:, [Stated._fields.index(name) for name in self.recipe.findings]],
             batch["fovea"],
         )
+        taught = self._teachers.answer(batch["pixels"]) if self.recipe.teachers else None
         outputs = self.model(batch["pixels"])
         with torch.autocast(self.device.type, enabled=False):
             loss = self.model.classifier.loss(outputs, targets)
+            if taught:
+                loss = loss + self.recipe.teaching * teaching_loss(outputs, taught)
         self._stop_unless_finite(loss, "loss")
         self._losses.append(loss.item())
         return loss
+
+    @cached_property
+    def _teachers(self) -> Teachers:
+        return Teachers(self.recipe.teachers, self.device)
 
     def optimizer_step(self, *arguments: Any, **options: Any) -> None:
         super().optimizer_step(*arguments, **options)
@@ -128,12 +148,11 @@ class Learner(lightning.LightningModule):
     def _average(self) -> None:
         # The average forgets faster at first, or a short run would keep its starting weights.
         memory = min(self.recipe.averaging, self.global_step / (self.global_step + 9))
-        pairs = zip(
-            self.averaged.state_dict().values(), self.model.state_dict().values(), strict=True
+        average, current = (
+            [value for value in model.state_dict().values() if value.is_floating_point()]
+            for model in (self.averaged, self.model)
         )
-        for average, current in pairs:
-            if average.is_floating_point():
-                average.lerp_(current, 1 - memory)
+        get_ema_multi_avg_fn(memory)(average, current, None)
 
     def validation_step(self, batch: dict[str, Tensor], _: int) -> None:
         outputs = self.averaged(batch["pixels"])
@@ -193,7 +212,16 @@ class Learner(lightning.LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint |= {"history": self.history, "kept": self.kept, "losses": self._losses}
+        # So that the kept weights can be used with no bundle.
+        checkpoint["finished"] = self.trainer.should_stop or len(self.history) == self.recipe.epochs
+        checkpoint["built"] = {"classes": len(self.task.classes)} | {
+            name: getattr(self.architecture, name) for name in ("name", "options", "normalisation")
+        }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.history, self.kept = checkpoint["history"], checkpoint["kept"]
         self._losses = checkpoint.get("losses", [])
+
+
+def _keep_to_one_thread(_: int) -> None:
+    cv2.setNumThreads(0)

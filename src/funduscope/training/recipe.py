@@ -30,6 +30,8 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
     )
     frozen: list[str] = []
     findings: list[FindingName] = []
+    teachers: list[str] = []
+    teaching: Annotated[float, Meta(gt=0)] = 3.0
 
     epochs: Count = 10
     batch_size: Annotated[int, Meta(ge=2)] = 8
@@ -43,6 +45,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
     mask_repeats: Count = 3
     painted: Annotated[float, Meta(ge=0, le=1)] = 0.0
     transplanted: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    scarred: Annotated[float, Meta(ge=0, le=1)] = 0.0
     class_repeats: dict[int, Count] = {}
     seed: Annotated[int, Meta(ge=0)] = 0
 
@@ -51,6 +54,7 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
     patience: Count | None = None
     keep: Literal["score", "kappa", "accuracy", "last"] = "score"
     grade_by: Literal["cuts", "top-class"] = "cuts"
+    export: bool = True
     sensitivity: Annotated[float, Meta(gt=0, lt=1)] = 0.9
     false_alarms: dict[Literal["oedema", "other"], Share] = {}
     quantised: list[str] = []

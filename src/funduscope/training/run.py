@@ -23,21 +23,22 @@ from funduscope.training.export import Origin, export_bundle
 from funduscope.training.fit import create_trainer, fit
 from funduscope.training.module import Learner
 from funduscope.training.recipe import Recipe
-from funduscope.training.run_folder import BUNDLE, CHECKPOINT, open_run
+from funduscope.training.run_folder import BUNDLE, CHECKPOINT, open_run, teacher_recipe
 
 TEST, CACHE = "test", "cache"
 
 
 def train(
     dataset: Dataset, recipe: Recipe, folder: Path, split_seed: int = 0, measure: bool = True
-) -> Bundle | None:
-    """Run or resume. Every process of a distributed run calls this; the first gets the bundle."""
+) -> bool:
+    """Run or resume. Every process of a distributed run calls this, and the first gets True."""
     recipe = start.resolve(recipe, dataset.task)
     trainer = create_trainer(recipe, folder)
     leading = trainer.node_rank == trainer.local_rank == 0
     # The audit is deterministic, so the processes agree on the split without talking.
     dataset, scans = audit(replace(dataset, unlisted=[]), split_seed)
     _require_splits(dataset)
+    teachers = [teacher_recipe(Path(each), recipe, dataset, scans) for each in recipe.teachers]
     with exclusive(folder) if leading else nullcontext():
         if leading:
             print(describe(dataset))
@@ -48,28 +49,28 @@ def train(
                 recipe, dataset.task, resuming=(folder / CHECKPOINT).exists()
             )
             cache = CropCache(folder / CACHE, recipe.size, dataset.task.is_fundus, scans)
-            learner = Learner(model, recipe, dataset.task, dataset.items, cache)
+            learner = Learner(model, architecture, recipe, dataset, cache)
             fit(trainer, learner, folder)
             if torch.distributed.is_initialized():
                 torch.distributed.destroy_process_group()
-            if leading:
+            if leading and recipe.export:
                 print(f"Exporting epoch {learner.kept['epoch']}")
                 learner.averaged.classifier.load_state_dict(learner.kept["weights"])
                 name = recipe.name or folder.absolute().name
                 origin = Origin(
                     name,
                     architecture,
-                    start.describe_pretraining(recipe),
-                    start.ancestors_of(recipe),
+                    "; taught by a model from ".join(
+                        map(start.describe_pretraining, (recipe, *teachers))
+                    ),
+                    [each for own in (recipe, *teachers) for each in start.ancestors_of(own)],
                 )
                 export_bundle(learner.averaged, origin, recipe, dataset, cache, folder / BUNDLE)
-        if not leading:
-            return None
-        shutil.rmtree(folder / CACHE, ignore_errors=True)
-        bundle = open_bundle(folder / BUNDLE)
-        if measure:
-            _measure(bundle, dataset, folder / TEST)
-        return bundle
+        if leading:
+            shutil.rmtree(folder / CACHE, ignore_errors=True)
+            if measure and (folder / BUNDLE).exists():
+                _measure(open_bundle(folder / BUNDLE), dataset, folder / TEST)
+        return leading
 
 
 def _require_splits(dataset: Dataset) -> None:

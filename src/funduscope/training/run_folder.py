@@ -28,7 +28,7 @@ LIBRARIES = ("torch", "lightning", "timm", "onnx", "numpy", "pillow")
 MACHINE_SETTINGS = {"accelerator", "devices", "nodes", "precision", "workers"}
 MACHINE_SETTINGS |= {"checkpoint_every", "loggers"}
 # These may change until the bundle is made, as only the export reads them.
-EXPORT_SETTINGS = {"name", "sensitivity", "false_alarms", "quantised", "gate_sample"}
+EXPORT_SETTINGS = {"export", "name", "sensitivity", "false_alarms", "quantised", "gate_sample"}
 
 
 class Record(msgspec.Struct):
@@ -41,11 +41,7 @@ class Record(msgspec.Struct):
 
 def open_run(folder: Path, recipe: Recipe, dataset: Dataset, scans: Mapping[Path, Scan]) -> None:
     """Start the folder, or check that it holds this very run."""
-    rows = sorted((scans[each.file].digest, each.label, each.split) for each in dataset.items)
-    facts: tuple[object, ...] = (rows, dataset.task)
-    if recipe.findings:
-        facts += (sorted(repr((scans[each.file].digest, each.stated)) for each in dataset.items),)
-    data = hashlib.sha256(msgspec.json.encode(facts)).hexdigest()
+    data = _digest(recipe, dataset, scans)
     # A logger's options may hold a key, which must not travel with the folder.
     recipe = msgspec.structs.replace(recipe, loggers=dict.fromkeys(recipe.loggers))
     settings = msgspec.to_builtins(recipe)
@@ -65,9 +61,37 @@ def open_run(folder: Path, recipe: Recipe, dataset: Dataset, scans: Mapping[Path
     write_bytes(folder / RECIPE, msgspec.yaml.encode(recipe))
 
 
-def _require_same(folder: Path, data: str, settings: dict[str, Any], free: set[str]) -> Record:
+def teacher_recipe(
+    folder: Path, pupil: Recipe, dataset: Dataset, scans: Mapping[Path, Scan]
+) -> Recipe:
+    """A teacher that had learned from other photographs would pass them on unrecorded."""
+    if not (folder / RECORD).is_file():
+        raise FunduscopeError(f"teachers: {folder} is not the folder of a run.")
+    record = _read_record(folder)
+    recipe = msgspec.convert(record.recipe, Recipe, str_keys=True)
+    if record.data != _digest(recipe, dataset, scans):
+        raise FunduscopeError(f"teachers: {folder} has other photographs, labels or splits.")
+    if recipe.size != pupil.size or recipe.findings not in ([], pupil.findings):
+        raise FunduscopeError(f"teachers: {folder} has another size, or other findings.")
+    return recipe
+
+
+def _digest(recipe: Recipe, dataset: Dataset, scans: Mapping[Path, Scan]) -> str:
+    rows = sorted((scans[each.file].digest, each.label, each.split) for each in dataset.items)
+    facts: tuple[object, ...] = (rows, dataset.task)
+    if recipe.findings:
+        facts += (sorted(repr((scans[each.file].digest, each.stated)) for each in dataset.items),)
+    return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()
+
+
+def _read_record(folder: Path) -> Record:
     record = msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
     check_format(record.format, FORMAT, folder)
+    return record
+
+
+def _require_same(folder: Path, data: str, settings: dict[str, Any], free: set[str]) -> Record:
+    record = _read_record(folder)
     # A run from before there was a choice goes on by either rule.
     earlier = {"grade_by": settings["grade_by"]} | record.recipe
     stored = msgspec.to_builtins(msgspec.convert(earlier, Recipe, str_keys=True))

@@ -28,8 +28,8 @@ def resolve(recipe: Recipe, task: Task) -> Recipe:
         recipe = replace(
             recipe, **{"start_from": SHIPPED} if task.is_fundus else {"model": "joined"}
         )
-    if recipe.painted and not task.is_retinopathy:
-        raise FunduscopeError("`painted` needs the five grades of diabetic retinopathy.")
+    if (recipe.painted or recipe.scarred) and not task.is_retinopathy:
+        raise FunduscopeError("`painted` and `scarred` need the five grades of retinopathy.")
     if recipe.findings and not task.is_fundus:
         raise FunduscopeError("`findings` needs photographs of the fundus.")
     parent = _open(recipe.start_from) if recipe.start_from else None
