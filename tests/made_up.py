@@ -34,6 +34,7 @@ GRADED = {
     "oedema": ("refer", 1, "soon", ("oedema",)),
     "other": ("review", 0, None, ("other-disease",)),
     "unsure": ("review", 1, None, ("unsure",)),
+    "soft": ("review", 0, None, ("soft-focus",)),
     "disc": ("retake", 0, None, ("macula-out-of-frame",)),
 }
 REFUSED = {"blurred": "blurred", "pair": "several-eyes"}

@@ -486,3 +486,12 @@ def test_forget_asks_which_of_two_people_is_meant(site, capsys):
     run("forget", "out", "--person", "7 (north)")
     run("forget", "out", "--person", "in/x.jpg")
     assert [Path(row["file"]).parent.name for row in site.table("images")] == ["south"]
+
+
+def test_the_count_of_cases_says_which_name_nobody(site):
+    site.put("healthy", "1_OD.jpg", "1_OS.jpg")
+    site.grade()
+    assert "nobody" not in site.capsys.readouterr().out
+    site.put("healthy", "eye.jpg")
+    site.grade()
+    assert "so clear nobody: 1\n" in site.capsys.readouterr().out

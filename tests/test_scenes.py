@@ -17,6 +17,7 @@ from funduscope.training.augment import AUGMENTATIONS
 from funduscope.training.dirt import add_dark_edge, add_specks
 from funduscope.training.grafts import cut_grafts
 from funduscope.training.paint import paint_lesions
+from funduscope.training.scars import paint_scars
 from funduscope.training.scene import DISC_DIAMETER, Scene
 
 SIDE, FOVEA, DISC = 256, (120, 132), (200, 124)
@@ -123,3 +124,13 @@ def test_the_quick_depthwise_gradient_is_the_true_one(stride, learns):
     with cpu.fast_depthwise(layer):
         (got,) = torch.autograd.grad(layer(images).float().square().sum(), images)
     assert torch.allclose(got, wanted, atol=0.05)
+
+
+@given(seeds)
+def test_laser_scars_spare_the_macula_and_change_the_grade_only_if_drawn(seed):
+    before = plain_eye(label=2)
+    after = paint_scars(before, np.random.default_rng(seed))
+    changed = np.abs(after.pixels.astype(int) - before.pixels).max(2) > 2
+    assert after.label == (4 if changed.any() else 2)
+    assert np.array_equal(inside_of(after.pixels), FIELD)
+    assert (np.hypot(*(np.argwhere(changed)[:, ::-1] - FOVEA).T) > DISC_DIAMETER * SIDE).all()

@@ -107,6 +107,12 @@ def test_nobody_is_cleared_while_a_photograph_is_arriving(room):
     assert [status for _, status in room.files()] == ["graded"] * 3
 
 
+def test_a_soft_photograph_is_not_called_good(room):
+    room.take("healthy", "1_OD.jpg")
+    room.take("soft", "1_OS.jpg")
+    assert room.shown() == ("1", "good", "doubtful", "review")
+
+
 def test_a_file_that_stalls_is_unreadable_until_its_rest_comes(room):
     room.take("healthy", "1_OD.jpg", "1_OS.jpg")
     content = content_of("healthy")

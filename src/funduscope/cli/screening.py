@@ -102,6 +102,8 @@ def grade(options: Namespace) -> None:
         print("This run: " + ", ".join(f"{count} {name}" for name, count in changes.items()))
     if summary.decisions:
         print("Cases: " + ", ".join(f"{summary.decisions[each]} {each}" for each in DECISIONS))
+    if summary.nobody_cleared:
+        print(f"No-refer photographs that name nobody, so clear nobody: {summary.nobody_cleared}")
     if summary.outdated:
         print(f"Files that are gone, and keep an earlier model's result: {summary.outdated}")
     if summary.warning:

@@ -120,6 +120,8 @@ def _eye(visit: Visit, eye: Eye) -> dict[str, str]:
         return {"state": "again", "advice": reasons.describe(["retake-asked"])}
     if outcome.needs_retake:  # Such as for an earlier file that was unreadable.
         return {"state": "doubtful", "advice": reasons.describe(outcome.problems)}
+    if doubts := [code for code in reading.problems if code in problems.DOUBTS]:
+        return {"state": "doubtful", "advice": reasons.describe(doubts)}
     return {"state": "good", "advice": f"{len(own)} taken"}
 
 

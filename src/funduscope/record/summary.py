@@ -23,6 +23,8 @@ class Summary:
     statuses: Counter[str]
     decisions: Counter[str]
     """Counted over people's visits."""
+    nobody_cleared: int
+    """How many `no-refer` cases are photographs that name no person."""
     warning: str
     notice: str
     outdated: int
@@ -41,6 +43,8 @@ def summarise(record: Record, after: int = 0) -> Summary:
     statuses = Counter(dict(database.execute(query).fetchall()))
     query = "SELECT decision, count(*) FROM visits WHERE is_case AND decision != '' GROUP BY 1"
     decisions = Counter(dict(database.execute(query).fetchall()))
+    query = "SELECT count(*) FROM visits WHERE is_case AND decision = 'no-refer' AND person = ''"
+    (nobody,) = database.execute(query).fetchone()
 
     latest = database.execute(
         "SELECT location, status, problem, novelty FROM placements "
@@ -69,4 +73,4 @@ def summarise(record: Record, after: int = 0) -> Summary:
     ).fetchall()
     notices = [notice_for(settings), *(notice_for(record.settings(each)) for each, _ in outdated)]
     count = sum(count for _, count in outdated)
-    return Summary(statuses, decisions, warning, max(notices, key=len), count)
+    return Summary(statuses, decisions, nobody, warning, max(notices, key=len), count)
