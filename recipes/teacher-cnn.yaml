@@ -16,10 +16,10 @@ painted: 0.25
 transplanted: 0.7
 scarred: 0.06
 epochs: 6
-validate_every: 2
-batch_size: 32
-learning_rate: 8.0e-4
+batch_size: 16
+learning_rate: 6.0e-4
 rate_factors: {backbone.*: 0.2}
 weight_decay: 0.05
 seed: 1
+keep: last
 export: false

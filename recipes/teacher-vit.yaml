@@ -15,9 +15,8 @@ painted: 0.25
 transplanted: 0.7
 scarred: 0.06
 epochs: 8
-validate_every: 2
-batch_size: 32
-learning_rate: 8.0e-4
+batch_size: 16
+learning_rate: 6.0e-4
 # DINOv2 soon forgets what it knows at a head's rate, and its first blocks soonest.
 rate_factors:
   backbone.*: 0.025
@@ -25,4 +24,5 @@ rate_factors:
   backbone.network.blocks.[89].*: 0.06
   backbone.network.blocks.1[01].*: 0.06
 weight_decay: 0.05
+keep: last
 export: false

@@ -28,7 +28,9 @@ def test_the_tables_are_listed(capsys):
     assert "lists them" in refused(capsys, "reproduce", "paper-3")
 
 
-@pytest.mark.parametrize("name", ["paper-1/models-aptos", "paper-2/dr", "paper-2/patches"])
+@pytest.mark.parametrize(
+    "name", ["paper-1/models-aptos", "paper-1/fusion-aptos", "paper-2/dr", "paper-2/patches"]
+)
 def test_every_recipe_builds_its_model(name):
     for settings in (each for row in TABLES[name].rows for each in (row.full, row.reduced)):
         recipe = resolve(read_recipe(None, settings), RETINOPATHY)
