@@ -1,4 +1,4 @@
-# A teacher of the shipped model. docs/model-card.md has the commands.
+# The teacher of the shipped model. docs/model-card.md has the commands.
 model: joined
 options:
   backbone: vit_base_patch14_reg4_dinov2.lvd142m
@@ -14,7 +14,7 @@ class_repeats: {4: 2}
 painted: 0.25
 transplanted: 0.7
 scarred: 0.06
-epochs: 8
+epochs: 4
 batch_size: 16
 learning_rate: 6.0e-4
 # DINOv2 soon forgets what it knows at a head's rate, and its first blocks soonest.

@@ -104,6 +104,12 @@ def test_a_grey_tinted_or_dim_camera_is_no_fault(gains):
     assert gate.inspect(prepare(from_array(pixels), 512), novelty=1) == gate.PASSED
 
 
+def test_a_picture_with_no_aperture_is_doubted_sooner():
+    whole, middle = healthy_eye(), healthy_eye().crop((200, 200, 824, 824))
+    verdicts = [gate.inspect(prepare(from_image(each), 512), 1.55) for each in (whole, middle)]
+    assert [each == gate.PASSED for each in verdicts] == [True, False]
+
+
 def test_a_strange_picture_with_no_aperture_is_not_excused():
     whole, middle = healthy_eye(), healthy_eye().crop((200, 200, 824, 824))
     verdicts = [gate.inspect(prepare(from_image(each), 512), 1.9, 0.99) for each in (whole, middle)]

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from safetensors.torch import load_file
 import funduscope
 from funduscope.cli import main
 from funduscope.evaluation.metrics import auc
+from funduscope.grading.task import RETINOPATHY
 from funduscope.models.joined import JoinedModel
 from funduscope.photos.prepare import prepare
 from funduscope.photos.read import from_image
@@ -26,6 +28,7 @@ from funduscope.training.data import CropCache, Shares
 from funduscope.training.optimising import parameter_groups
 from funduscope.training.recipe import Recipe
 from funduscope.training.scene import Scene
+from funduscope.training.validation import measure_epoch
 
 # No batch norm and no dropout, so that two processes can match one.
 TINY = """
@@ -308,3 +311,16 @@ def test_named_layers_learn_at_their_own_rate():
         (1, 0.5),
         (1, 0),
     ]
+
+
+def test_a_source_with_one_class_does_not_sway_an_epochs_score():
+    labels, sources = [0, 2, 4, 0, 0], ["mixed"] * 3 + ["healthy"] * 2
+    items = [SimpleNamespace(label=a, source=b) for a, b in zip(labels, sources, strict=True)]
+    model = SimpleNamespace(head_names=(), finding_names=())
+
+    def score(grades):
+        outputs = {"logits": 9 * torch.eye(5)[grades]}
+        return measure_epoch(outputs, items, RETINOPATHY, model, "top-class")["score"]
+
+    assert score([0, 2, 4, 0, 1]) == score(labels) == 1
+    assert score([0, 2, 2, 0, 0]) < 1

@@ -12,8 +12,10 @@ from funduscope.photos.prepare import Prepared
 MIN_FUNDUS_SIDE = 150
 # As multiples of the usual distance from the training photographs.
 FOREIGN, STRANGE, UNUSUAL, SHIFTED_BATCH = 3.2, 2.0, 1.65, 1.35
-# Contrasts: below that of the outside of an eye, above most retinas', and above nearly all.
-MUTED, LIVELY, BUSY = 0.009, 0.016, 0.03
+# The same for a picture with no aperture, as other pictures and ultra-widefield ones have none.
+UNUSUAL_UNFRAMED = 1.45
+# Contrasts: below that of the outside of an eye, its least, above most retinas', and nearly all.
+MUTED, OUTER_EYE, LIVELY, BUSY = 0.009, 0.014, 0.016, 0.03
 NEARLY_BLACK, NO_APERTURE = 20, 0.93
 # From these probabilities of disease on, a poor photograph is referred, and a strange one too.
 PLAIN_DISEASE, FLORID = 0.7, 0.9
@@ -48,14 +50,15 @@ def inspect(prepared: Prepared, novelty: float, p_referable: float = 0) -> Verdi
     if faults:
         return Verdict(p_referable < PLAIN_DISEASE, faults)
     doubts = tuple(_doubts(quality, prepared))
-    return Verdict(False, doubts or (("unfamiliar",) if novelty > UNUSUAL else ()))
+    usual = UNUSUAL_UNFRAMED if quality.squareness > NO_APERTURE else UNUSUAL
+    return Verdict(False, doubts or (("unfamiliar",) if novelty > usual else ()))
 
 
 def _strangest_allowed(quality: Quality, p_referable: float) -> float:
     """The sickest eyes look least like the training photographs, and must still be referred."""
     # A dim fundus may seem to have no aperture, as its surround is hardly darker.
     if quality.squareness > NO_APERTURE and quality.contrast > MUTED:
-        return UNUSUAL
+        return UNUSUAL_UNFRAMED if quality.contrast > OUTER_EYE else UNUSUAL
     if p_referable >= FLORID and quality.contrast <= BUSY:
         return FOREIGN
     return STRANGE if quality.contrast <= LIVELY else UNUSUAL

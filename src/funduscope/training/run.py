@@ -60,9 +60,7 @@ def train(
                 origin = Origin(
                     name,
                     architecture,
-                    "; taught by a model from ".join(
-                        map(start.describe_pretraining, (recipe, *teachers))
-                    ),
+                    start.describe_pretraining(recipe, teachers),
                     [each for own in (recipe, *teachers) for each in start.ancestors_of(own)],
                 )
                 export_bundle(learner.averaged, origin, recipe, dataset, cache, folder / BUNDLE)

@@ -1,5 +1,6 @@
 """Settle a recipe's open choices, and build the model that it starts from."""
 
+from collections.abc import Sequence
 from fnmatch import fnmatch
 
 import torch
@@ -90,7 +91,12 @@ def starting_model(recipe: Recipe, task: Task, resuming: bool) -> tuple[PixelMod
     return PixelModel(classifier, recipe.normalisation), architecture
 
 
-def describe_pretraining(recipe: Recipe) -> str:
+def describe_pretraining(recipe: Recipe, teachers: Sequence[Recipe]) -> str:
+    names = (each.options.get("backbone") or each.model or "a bundle" for each in teachers)
+    return "; taught by a run of ".join([_describe_start(recipe), *names])
+
+
+def _describe_start(recipe: Recipe) -> str:
     lines = [
         f"{each.settings.name} ({each.version}), from {each.settings.pretraining}"
         for each in ancestors_of(recipe)

@@ -76,7 +76,8 @@ def _figures(
 ) -> dict[str, float]:
     matrix = metrics.confusion(labels, grades, len(task.classes))
     figures = {"accuracy": metrics.accuracy(matrix)}
-    if task.ordered:
+    # With one class, kappa is 0 after a single error and undefined without: either would mislead.
+    if task.ordered and len(np.unique(labels)) > 1:
         figures["kappa"] = metrics.quadratic_kappa(matrix)
     if task.referable:
         figures["auc"] = metrics.auc(task.is_referable(labels), task.p_referable(probabilities))
