@@ -7,30 +7,15 @@ from commands import refused, run
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import drawn_dataset
+from tiny_run import TINY, command
 
 import funduscope
 from funduscope.models.joined import JoinedModel
 from funduscope.training.teaching import teaching_loss
 from funduscope.training.trained import trained_model
 
-TINY = """
-model: joined
-options: {backbone: test_convnext, dropout: 0}
-pretrained: false
-size: 64
-epochs: 6
-batch_size: 4
-learning_rate: 2e-3
-augmentation: none
-accelerator: cpu
-keep: last
-"""
-UNEXPORTED = TINY + "export: false\n"
-
-
-def command(labels, out, recipe):
-    out.with_suffix(".yaml").write_text(recipe)
-    return "train", labels, "--recipe", out.with_suffix(".yaml"), "--out", out
+PLAIN = TINY + "augmentation: none\n"
+UNEXPORTED = PLAIN + "export: false\n"
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +39,7 @@ def grades(folder, labels, grader):
 def test_a_run_is_exported_later_with_the_weights_that_it_kept(labels, teacher, tmp_path):
     assert not (teacher / "bundle").exists()
     later = shutil.copytree(teacher, tmp_path / "later")
-    run(*command(labels, later, TINY))
+    run(*command(labels, later, PLAIN))
     assert funduscope.load(later).settings.name == "later"
     exported, kept = (trained_model(each).state_dict() for each in (later, teacher))
     assert all(torch.equal(exported[name], kept[name]) for name in kept)
@@ -62,7 +47,7 @@ def test_a_run_is_exported_later_with_the_weights_that_it_kept(labels, teacher, 
 
 def test_a_pupil_learns_from_its_teacher_alone(labels, teacher, tmp_path, monkeypatch):
     monkeypatch.setattr(JoinedModel, "loss", lambda *_: torch.zeros(()))
-    run(*command(labels, tmp_path / "pupil", TINY + f"seed: 1\nteachers: ['{teacher}']"))
+    run(*command(labels, tmp_path / "pupil", PLAIN + f"seed: 1\nteachers: ['{teacher}']"))
     grader = funduscope.load(tmp_path / "pupil")
     ours, theirs = (grades(each, labels, grader) for each in (tmp_path / "pupil", teacher))
     assert len(theirs.unique()) > 1
@@ -75,12 +60,12 @@ def test_a_teacher_that_does_not_fit_is_refused(labels, teacher, tmp_path, capsy
         recipe += f"teachers: ['{folder}']"
         return refused(capsys, *command(labels, tmp_path / "pupil", recipe), *options)
 
-    assert "other photographs" in refusal(TINY, teacher, "--split-seed", 1)
-    assert "another size" in refusal(TINY.replace("64", "96"), teacher)
-    assert "not the folder of a run" in refusal(TINY, tmp_path / "nothing")
+    assert "other photographs" in refusal(PLAIN, teacher, "--split-seed", 1)
+    assert "another size" in refusal(PLAIN.replace("64", "96"), teacher)
+    assert "not the folder of a run" in refusal(PLAIN, tmp_path / "nothing")
     begun = shutil.copytree(teacher, tmp_path / "begun")
     torch.save(torch.load(begun / "last.ckpt") | {"finished": False}, begun / "last.ckpt")
-    assert "has not finished" in refusal(TINY, begun)
+    assert "has not finished" in refusal(PLAIN, begun)
 
 
 @given(st.integers(0, 1000), st.sampled_from(["logits", "findings", "finds"]))

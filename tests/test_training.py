@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from pictures import drawn_dataset, drawn_fundus
 from PIL import Image
 from safetensors.torch import load_file
+from tiny_run import TINY, command
 
 import funduscope
 from funduscope.cli import main
@@ -30,33 +31,12 @@ from funduscope.training.recipe import Recipe
 from funduscope.training.scene import Scene
 from funduscope.training.validation import measure_epoch
 
-# No batch norm and no dropout, so that two processes can match one.
-TINY = """
-model: joined
-options: {backbone: test_convnext, dropout: 0}
-pretrained: false
-size: 64
-epochs: 6
-batch_size: 4
-learning_rate: 2e-3
-precision: 32-true
-accelerator: cpu
-keep: last
-checkpoint_every: 3
-class_repeats: {4: 1}
-"""
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "MASTER_ADDR": "127.0.0.1"}
 
 
 @pytest.fixture(scope="module")
 def labels(tmp_path_factory):
     return drawn_dataset(tmp_path_factory.mktemp("drawn"), [0, 2, 4] * 12)
-
-
-def command(labels, out, recipe=TINY):
-    path = out.with_suffix(".yaml")
-    path.write_text(recipe)
-    return "train", labels, "--recipe", path, "--out", out
 
 
 @pytest.fixture(scope="module")

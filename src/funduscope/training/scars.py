@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from funduscope.grading.conclusion import PROLIFERATIVE
 from funduscope.photos.prepare import blank_outside, inside_of
 from funduscope.training.scene import Scene, restate
 
-PROLIFERATIVE = 4
 # As shares of the field's width. A surgeon spares the macula, and the disc beside it.
 RADII, SPARED = (0.011, 0.032), (0.27, 0.42)
 
