@@ -17,6 +17,7 @@ import funduscope
 from funduscope.parallel import in_parallel
 
 SIDE = 600
+PICTURES = (".jpg", ".jpeg", ".png")
 
 
 def disguises(file: Path) -> dict[str, np.ndarray]:
@@ -39,7 +40,7 @@ def main(folders: list[Path]) -> None:
         return {name: each.decision for name, each in results.items() if each.status == "graded"}
 
     for folder in folders:
-        files = sorted(file for file in folder.iterdir() if file.suffix in (".jpg", ".png"))
+        files = sorted(each for each in folder.rglob("*") if each.suffix.lower() in PICTURES)
         slips = dict(zip(files, in_parallel(graded, files, "Grading", len(files)), strict=True))
         counts = Counter(name for each in slips.values() for name in each)
         print(f"{folder.name}: {len(files)} pictures; graded: {dict(counts) or 'none'}")

@@ -98,6 +98,33 @@ def test_only_florid_disease_excuses_a_strange_looking_eye():
     assert gate.inspect(prepared, novelty=3.3, p_referable=0.99).refused
 
 
+@pytest.fixture
+def mottled():
+    mottling = cv2.resize(np.random.default_rng(0).normal(1, 0.12, (128, 128)), (SIDE, SIDE))
+    pixels = (np.asarray(healthy_eye()) * mottling[..., None]).clip(0, 255).astype(np.uint8)
+    return prepare(from_array(pixels), 512)
+
+
+@pytest.mark.parametrize(("side", "is_refused"), [(0.001, False), (0.9, True), (0.999, False)])
+def test_a_mottled_eye_whose_side_is_plain_is_a_fundus(mottled, side, is_refused):
+    verdict = gate.inspect(mottled, novelty=2.4, found={"side": side})
+    assert verdict.refused == is_refused
+    assert verdict.problems == (("not-a-fundus",) if is_refused else ("unfamiliar",))
+
+
+def test_a_mottled_eye_with_another_disease_is_read_not_retaken(mottled):
+    assert gate.inspect(mottled, novelty=1.8, found={"other": 0.5}).refused
+    assert gate.inspect(mottled, novelty=1.8, found={"other": 0.99}) == (False, ("unfamiliar",))
+    assert gate.inspect(mottled, novelty=2.2, found={"other": 0.99}).refused
+
+
+def test_a_mask_that_is_not_black_is_still_an_aperture():
+    veiled = Image.blend(healthy_eye(), Image.new("RGB", (SIDE, SIDE), (150, 130, 230)), 0.25)
+    prepared = prepare(from_image(veiled), 512)
+    assert prepared.pixels[20, 20].all()
+    assert gate.inspect(prepared, novelty=1.55) == gate.PASSED
+
+
 @pytest.mark.parametrize("gains", [(0.55, 1, 1.5), (0.22, 0.22, 0.22)])
 def test_a_grey_tinted_or_dim_camera_is_no_fault(gains):
     pixels = (np.asarray(healthy_eye()) * gains).clip(0, 255).astype(np.uint8)

@@ -14,6 +14,14 @@ SURE_SIDE = 0.8
 SEVERE, PROLIFERATIVE = 3, 4
 
 
+def finding_probabilities(outputs: dict[str, np.ndarray], settings: Settings) -> dict[str, float]:
+    rules = settings.findings.items()
+    return {
+        name: rule.probability(float(outputs["findings"][index]))
+        for index, (name, rule) in enumerate(rules)
+    }
+
+
 def with_findings(
     result: Result, outputs: dict[str, np.ndarray], prepared: Prepared, settings: Settings
 ) -> Result:
@@ -21,10 +29,7 @@ def with_findings(
     missing = tuple(name for name in FINDINGS if name not in rules and settings.task.is_fundus)
     if not rules:
         return replace(result, not_assessed=missing)
-    found = {
-        name: rule.probability(float(logit))
-        for (name, rule), logit in zip(rules.items(), outputs["findings"], strict=True)
-    }
+    found = finding_probabilities(outputs, settings)
     codes: list[str] = []
     if "oedema" in found and found["oedema"] >= rules["oedema"].possible:
         codes.append("oedema" if found["oedema"] >= rules["oedema"].likely else "possible-oedema")

@@ -3,7 +3,7 @@
 The limits lie where the model starts to lose lesions. A camera's tint is no fault.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from funduscope.grading.quality import Quality, crispness, measure_quality
@@ -16,9 +16,11 @@ FOREIGN, STRANGE, UNUSUAL, SHIFTED_BATCH = 3.2, 2.0, 1.65, 1.35
 UNUSUAL_UNFRAMED = 1.45
 # Contrasts: below that of the outside of an eye, its least, above most retinas', and nearly all.
 MUTED, OUTER_EYE, LIVELY, BUSY = 0.009, 0.014, 0.016, 0.03
-NEARLY_BLACK, NO_APERTURE = 20, 0.93
+NEARLY_BLACK = 20
 # From these probabilities of disease on, a poor photograph is referred, and a strange one too.
 PLAIN_DISEASE, FLORID = 0.7, 0.9
+# Only a disc with its arcades makes the model this sure of the side.
+PLAIN_SIDE = 0.995
 
 
 class Verdict(NamedTuple):
@@ -31,7 +33,10 @@ class Verdict(NamedTuple):
 PASSED = Verdict(False, ())
 
 
-def inspect(prepared: Prepared, novelty: float, p_referable: float = 0) -> Verdict:
+def inspect(
+    prepared: Prepared, novelty: float, p_referable: float = 0, found: Mapping[str, float] = {}
+) -> Verdict:
+    """`found` holds the probability of each finding that the model has."""
     if prepared.frame.side < MIN_FUNDUS_SIDE:
         return Verdict(True, ("too-small",))
     quality = measure_quality(prepared.pixels)
@@ -42,7 +47,7 @@ def inspect(prepared: Prepared, novelty: float, p_referable: float = 0) -> Verdi
         return Verdict(True, ("part-missing",))
     if quality.brightness < NEARLY_BLACK:
         return Verdict(True, ("dark",))
-    if novelty > _strangest_allowed(quality, p_referable):
+    if novelty > _strangest_allowed(quality, p_referable, found):
         # A badly spoiled fundus is unfamiliar too, and its photographer needs the fault.
         faults = faults or (("blurred",) if _is_soft(quality, prepared) else ())
         spoiled = faults and quality.contrast <= LIVELY and novelty <= FOREIGN
@@ -50,18 +55,24 @@ def inspect(prepared: Prepared, novelty: float, p_referable: float = 0) -> Verdi
     if faults:
         return Verdict(p_referable < PLAIN_DISEASE, faults)
     doubts = tuple(_doubts(quality, prepared))
-    usual = UNUSUAL_UNFRAMED if quality.squareness > NO_APERTURE else UNUSUAL
+    usual = UNUSUAL if quality.has_aperture else UNUSUAL_UNFRAMED
     return Verdict(False, doubts or (("unfamiliar",) if novelty > usual else ()))
 
 
-def _strangest_allowed(quality: Quality, p_referable: float) -> float:
-    """The sickest eyes look least like the training photographs, and must still be referred."""
+def _strangest_allowed(quality: Quality, p_referable: float, found: Mapping[str, float]) -> float:
+    """The sickest eyes look least like the training photographs, and must still be read."""
     # A dim fundus may seem to have no aperture, as its surround is hardly darker.
-    if quality.squareness > NO_APERTURE and quality.contrast > MUTED:
+    if not quality.has_aperture and quality.contrast > MUTED:
         return UNUSUAL_UNFRAMED if quality.contrast > OUTER_EYE else UNUSUAL
     if p_referable >= FLORID and quality.contrast <= BUSY:
         return FOREIGN
-    return STRANGE if quality.contrast <= LIVELY else UNUSUAL
+    if quality.contrast <= LIVELY:
+        return STRANGE
+    side = found.get("side", 0.5)
+    if max(side, 1 - side) >= PLAIN_SIDE:
+        return FOREIGN
+    # Other pictures often pass for another disease, so that excuses less.
+    return STRANGE if found.get("other", 0) >= FLORID and quality.contrast <= BUSY else UNUSUAL
 
 
 def _faults(quality: Quality) -> Iterator[str]:

@@ -15,7 +15,7 @@ from funduscope.drawing.overlay import to_jpeg
 from funduscope.errors import NotAPhoto, PhotoError, UnusablePhoto, needing_extra
 from funduscope.grading import gate, problems
 from funduscope.grading.bundle import FAMILIAR, NETWORK, Bundle
-from funduscope.grading.conclusion import conclude, with_findings
+from funduscope.grading.conclusion import conclude, finding_probabilities, with_findings
 from funduscope.grading.familiarity import distance
 from funduscope.grading.regions import with_maps
 from funduscope.grading.result import HeadOpinion, Result, Status, refusal
@@ -154,7 +154,9 @@ class Grader:
         probabilities = self.settings.calibration.probabilities(outputs["logits"])
         verdict = gate.PASSED
         if self.task.is_fundus:
-            verdict = gate.inspect(prepared, novelty, float(self.task.p_referable(probabilities)))
+            p_referable = float(self.task.p_referable(probabilities))
+            found = finding_probabilities(outputs, self.settings)
+            verdict = gate.inspect(prepared, novelty, p_referable, found)
         if verdict.refused:
             return refusal("ungradable", *verdict.problems)
         result = Result(

@@ -9,6 +9,10 @@ from funduscope.photos.prepare import inside_of, resize
 
 SIDE = 256
 SIGMAS = (0.7, 1.4, 2.8)
+# A field that fills more of its bounding box has no black corners.
+NO_CORNERS = 0.93
+# In grey levels. A mask varies by under 1, and an ultra-widefield picture's corners by over 3.
+FLAT_MASK = 1.5
 # The rim and its halo are left out.
 _MARGIN = np.ones((17, 17), np.uint8)
 
@@ -33,8 +37,8 @@ class Quality:
     """The share of the field in the flat grey with which a JPEG decoder fills lost data."""
     field: float
     """The field's area, as a share of a whole circle's."""
-    squareness: float
-    """The share of its bounding box that the field fills. A camera's aperture leaves corners."""
+    has_aperture: bool
+    """Whether the corners are masked, as a fundus camera masks them."""
 
 
 def crispness(pixels: np.ndarray) -> float:
@@ -51,7 +55,7 @@ def measure_quality(pixels: np.ndarray) -> Quality:
     inside = inside_of(small)
     core = cv2.erode(inside, _MARGIN, borderValue=(0,))
     if not core.any():
-        return Quality(0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+        return Quality(0, 0, 0, 0, 0, 0, 0, 0, 0, False)
     green = cv2.extractChannel(small, 1).astype(np.float32)
     fine, middle, coarse = (cv2.GaussianBlur(green, (0, 0), sigma) for sigma in SIGMAS)
     light = coarse + 10
@@ -73,5 +77,20 @@ def measure_quality(pixels: np.ndarray) -> Quality:
         shadow=float((brightest < 0.25 * highlight).mean()),
         filler=float(((red == 128) & (green == 128) & (blue == 128)).mean()),
         field=cv2.countNonZero(inside) / (np.pi / 4 * SIDE**2),
-        squareness=cv2.countNonZero(inside) / float(np.prod(cv2.boundingRect(inside)[2:])),
+        has_aperture=_has_aperture(small, inside, float(brightness)),
     )
+
+
+def _has_aperture(pixels: np.ndarray, inside: np.ndarray, brightness: float) -> bool:
+    left, top, width, height = cv2.boundingRect(inside)
+    if cv2.countNonZero(inside) <= NO_CORNERS * width * height:
+        return True
+    # A handheld camera may lift its mask to a colour, which is then taken for part of the field.
+    corners = pixels[np.ix_(_ends(top, height), _ends(left, width))].reshape(-1, 3)
+    colour = np.median(corners, axis=0)
+    return bool(np.abs(corners - colour).mean() < FLAT_MASK and colour.max() < 0.9 * brightness)
+
+
+def _ends(start: int, length: int) -> np.ndarray:
+    steps = np.arange(length // 64, length // 14 + 1)
+    return start + np.concatenate([steps, length - 1 - steps])
