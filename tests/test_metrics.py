@@ -93,6 +93,17 @@ def test_a_referable_grade_is_one_that_is_likelier_than_not(seed):
     assert (referable == (RETINOPATHY.p_referable(probabilities) >= 0.5)).all()
 
 
+@pytest.mark.parametrize(("moderate", "named"), [(1, 2), (10, 1)])
+def test_half_of_the_gravest_grade_is_named_unless_kappa_suffers(moderate, named):
+    sure, doubtful, faint = np.eye(5), (0, 0, 0, 0.68, 0.32), (0, 0, 0, 0.83, 0.17)
+    eyes = [(grade, sure[grade]) for grade in range(4)] * 100
+    eyes += [(4, sure[4]), (4, doubtful), (4, faint), (4, sure[3]), (3, faint)]
+    eyes += [(2, doubtful)] * moderate
+    labels, probabilities = map(np.array, zip(*eyes, strict=True))
+    grades = RETINOPATHY.grade(probabilities, fit_cuts(probabilities, labels, RETINOPATHY))
+    assert (grades[labels == 4] == 4).sum() == named
+
+
 def test_calibration_recovers_a_known_distortion():
     rng = np.random.default_rng(0)
     logits = rng.normal(0, 2, (4000, 3))

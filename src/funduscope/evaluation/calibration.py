@@ -15,8 +15,10 @@ from funduscope.grading.task import Task
 # Pulls the fit towards its start about as hard as a few photographs would, so that a class
 # with no examples keeps its probability.
 PRIOR_WEIGHT = 2.0
-CUTS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2)
+CUTS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15)
 MIN_FOR_CUTS = 200
+# The gravest grade is so rare that kappa hardly tells its cuts apart.
+GRAVEST_NAMED, KAPPA_SPARED = 0.5, 0.005
 # `urgent` aims at this share of proliferative eyes, but takes few eyes that are not referable.
 URGENT_FOUND, URGENT_FALSE, MIN_FOR_URGENT = 0.85, 0.01, 10
 MIN_FOR_FINDING = 10
@@ -44,18 +46,30 @@ def fit_calibration(
 def fit_cuts(probabilities: np.ndarray, labels: np.ndarray, task: Task) -> tuple[float, ...]:
     """The cuts with the best kappa. The median alone would seldom name a rare, severe grade.
 
-    The first referable grade keeps 0.5, so that it is given exactly when likelier than not.
+    The first referable grade keeps 0.5, so that it is given exactly when likelier than not. The
+    gravest spares a little kappa to name more of its photographs.
     """
     classes = len(task.classes)
-    cuts = [0.5] * (classes - 1)
+    cuts, last = [0.5] * (classes - 1), classes - 2
+    free = [index for index in range(classes - 1) if index + 1 != min(task.referable, default=0)]
+
+    def confusion(index: int, cut: float) -> np.ndarray:
+        grades = task.grade(probabilities, [*cuts[:index], cut, *cuts[index + 1 :]])
+        return metrics.confusion(labels, grades, classes)
 
     def kappa(index: int, cut: float) -> float:
-        grades = task.grade(probabilities, [*cuts[:index], cut, *cuts[index + 1 :]])
-        return metrics.quadratic_kappa(metrics.confusion(labels, grades, classes))
+        return metrics.quadratic_kappa(confusion(index, cut))
 
-    for index in [*range(classes - 1)] * 2:
-        if index + 1 != min(task.referable, default=None):
-            cuts[index] = max(CUTS, key=partial(kappa, index))
+    def gravest_named(cut: float) -> float:
+        gravest = confusion(last, cut)[-1]
+        return min(gravest[-1], GRAVEST_NAMED * gravest.sum())
+
+    for index in free * 2:
+        cuts[index] = max(CUTS, key=partial(kappa, index))
+    if last in free:
+        floor = kappa(last, cuts[last]) - KAPPA_SPARED
+        lower = [cut for cut in CUTS if cut < cuts[last] and kappa(last, cut) >= floor]
+        cuts[last] = max([cuts[last], *lower], key=gravest_named)
     return tuple(cuts)
 
 
