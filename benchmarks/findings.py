@@ -63,6 +63,19 @@ def shares_of(answer: Answer) -> dict[str, bool]:
     return shares
 
 
+def urgent_people(answers: list[Answer], people: np.ndarray) -> list[tuple[int, dict[str, bool]]]:
+    """People with several photographs and none referable, each at the place of their first."""
+    places = defaultdict(list)
+    for index, person in enumerate(people):
+        places[person].append(index)
+    urgent = np.array([answer.result.urgency == "urgent" for answer in answers])
+    return [
+        (own[0], {"not referable, by person: urgent": urgent[own].any()})
+        for own in places.values()
+        if len(own) > 1 and all(answers[index].item.label in (0, 1) for index in own)
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", type=Path)
@@ -86,7 +99,7 @@ def main() -> None:
 
     cleared = [index for index, each in enumerate(answers) if each.result.decision == "no-refer"]
     cleared = cleared[:: len(cleared) // MOST_HIDDEN + 1] * ("macula" in grader.settings.findings)
-    found = [*enumerate(map(shares_of, answers))]
+    found = [*enumerate(map(shares_of, answers)), *urgent_people(answers, people)]
     found += zip(cleared, in_parallel(hidden, cleared, "Hiding", len(cleared)), strict=True)
     tally = defaultdict(list)
     for index, shares in found:
