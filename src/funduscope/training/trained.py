@@ -7,8 +7,7 @@ import torch
 from funduscope.errors import FunduscopeError
 from funduscope.grading.bundle import open_bundle
 from funduscope.models.normalise import PixelModel
-from funduscope.models.registry import create_model
-from funduscope.models.stored import load_model
+from funduscope.models.stored import load_model, restore_model
 from funduscope.training.run_folder import BUNDLE, CHECKPOINT
 
 
@@ -19,7 +18,4 @@ def trained_model(folder: Path) -> PixelModel:
     checkpoint = torch.load(path, "cpu", weights_only=True, mmap=True) if path.exists() else {}
     if not checkpoint.get("finished"):
         raise FunduscopeError(f"The run in {folder} has not finished. Repeat its command first.")
-    built = checkpoint["built"]
-    classifier = create_model(built["name"], built["classes"], **built["options"])
-    classifier.load_state_dict(checkpoint["kept"]["weights"])
-    return PixelModel(classifier, built["normalisation"]).eval()
+    return restore_model(checkpoint["kept"]["weights"], **checkpoint["built"])
