@@ -37,7 +37,7 @@ def camera(scene: Scene, rng: Generator) -> Scene:
     turn = rng.normal(0, 12) if rng.random() < 0.6 else rng.uniform(-180, 180)
     linear = rotation(turn) @ np.diag([zoom * squash, zoom / squash])
     scene, inside = warp(scene, linear * rng.choice([-1, 1], 2), rng.uniform(-0.03, 0.03, 2))
-    pixels = scene.pixels.copy()
+    pixels = scene.pixels
     if rng.random() < 0.25:
         # Clipping at random keeps the frame's shape from naming the camera.
         band = round(rng.uniform(0.02, 0.15) * len(inside))
@@ -114,8 +114,7 @@ def _finish(scene: Scene, pixels: np.ndarray, inside: np.ndarray) -> Scene:
         framed = is_framed(inside, np.array(scene.stated.fovea))
         scene = restate(scene, macula=framed and scene.stated.macula)
     lesions = None if scene.lesions is None else scene.lesions * inside
-    clean = blank_outside(scene.pixels, inside)
-    return replace(scene, pixels=blank_outside(pixels, inside), lesions=lesions, clean=clean)
+    return replace(scene, pixels=blank_outside(pixels, inside), lesions=lesions)
 
 
 def _wind(scene: Scene, rng: Generator) -> Scene:

@@ -120,8 +120,6 @@ class Photographs(Dataset[dict[str, object]]):
             "findings": np.array(findings, np.float32),
             "fovea": np.array(fovea or (None, None), np.float32) / len(scene.pixels),
         }
-        if self.recipe.steadying:
-            sample["clean"] = scene.pixels if scene.clean is None else scene.clean
         if self.has_masks:
             absent = np.full(scene.pixels.shape[:2], -1, np.int8)
             sample["lesions"] = absent if scene.lesions is None else scene.lesions.astype(np.int8)

@@ -22,8 +22,6 @@ from funduscope.models.normalise import PixelModel
 from funduscope.training.data import CropCache, Photographs, Shares
 from funduscope.training.optimising import freeze, parameter_groups, rate_factor
 from funduscope.training.recipe import Recipe
-from funduscope.training.start import ancestors_of
-from funduscope.training.steadying import ClearView
 from funduscope.training.teaching import Teachers, teaching_loss
 from funduscope.training.validation import measure_epoch
 
@@ -128,16 +126,12 @@ class Learner(lightning.LightningModule):
             batch["findings"][:, [Stated._fields.index(name) for name in self.recipe.findings]],
             batch["fovea"],
         )
-        lessons = []
-        if self.recipe.teachers:
-            lessons.append((self.recipe.teaching, self._teachers.answer(batch["pixels"])))
-        if self.recipe.steadying:
-            lessons.append((self.recipe.steadying, self._clear_view.answer(batch["clean"])))
+        taught = self._teachers.answer(batch["pixels"]) if self.recipe.teachers else None
         outputs = self.model(batch["pixels"])
         with torch.autocast(self.device.type, enabled=False):
             loss = self.model.classifier.loss(outputs, targets)
-            for weight, taught in lessons:
-                loss = loss + weight * teaching_loss(outputs, taught)
+            if taught:
+                loss = loss + self.recipe.teaching * teaching_loss(outputs, taught)
         self._stop_unless_finite(loss, "loss")
         self._losses.append(loss.item())
         return loss
@@ -145,12 +139,6 @@ class Learner(lightning.LightningModule):
     @cached_property
     def _teachers(self) -> Teachers:
         return Teachers(self.recipe.teachers, self.device)
-
-    @cached_property
-    def _clear_view(self) -> ClearView:
-        # Building a network draws random numbers, which a resumed run would then lack.
-        with torch.random.fork_rng(devices=[]):
-            return ClearView(ancestors_of(self.recipe)[0], self.recipe.findings, self.device)
 
     def optimizer_step(self, *arguments: Any, **options: Any) -> None:
         super().optimizer_step(*arguments, **options)

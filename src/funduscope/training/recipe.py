@@ -32,7 +32,6 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, frozen=Tr
     findings: list[FindingName] = []
     teachers: list[str] = []
     teaching: Annotated[float, Meta(gt=0)] = 3.0
-    steadying: Annotated[float, Meta(ge=0)] = 0.0
 
     epochs: Count = 10
     batch_size: Annotated[int, Meta(ge=2)] = 8

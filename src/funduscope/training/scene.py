@@ -21,8 +21,6 @@ class Scene:
     label: int = NO_GRADE
     stated: Stated = Stated()  # noqa: RUF009 - it cannot change
     """Its fovea is in the pixels of `pixels`."""
-    clean: np.ndarray | None = None
-    """Once augmented: the same view, with none of the changes to its colour, focus or dirt."""
 
 
 def rotation(degrees: float) -> np.ndarray:

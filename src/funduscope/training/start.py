@@ -34,8 +34,6 @@ def resolve(recipe: Recipe, task: Task) -> Recipe:
     if recipe.findings and not task.is_fundus:
         raise FunduscopeError("`findings` needs photographs of the fundus.")
     parent = _open(recipe.start_from) if recipe.start_from else None
-    if recipe.steadying and not (parent and _can_steady(parent, task)):
-        raise FunduscopeError("`steadying` must start from a joined model with the same classes.")
     if parent:
         size, normalisation = (
             parent.settings.architecture.size,
@@ -112,11 +110,6 @@ def _describe_start(recipe: Recipe) -> str:
 
 def _open(name: str) -> Bundle:
     return open_bundle(None if name == SHIPPED else name)
-
-
-def _can_steady(parent: Bundle, task: Task) -> bool:
-    settings = parent.settings
-    return settings.architecture.name == "joined" and settings.task.classes == task.classes
 
 
 def _borrow(classifier: torch.nn.Module, lender: Bundle, pattern: str) -> None:
