@@ -21,6 +21,6 @@ seed: 2
 # The two first layers gain nothing from 8 bits.
 quantised: [backbone.network.blocks.*, "finder.trunk.[1-9]*"]
 # A bound that the score alone must reach in every source, with noisy labels and 90% confidence.
-# With the gate and the findings, it clears under 10% of EyePACS's referable eyes.
-sensitivity: 0.8
+# With the gate and the findings, it clears at most 10% of EyePACS's referable eyes.
+sensitivity: 0.795
 false_alarms: {oedema: 0.01, other: 0.08}

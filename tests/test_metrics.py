@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
@@ -128,6 +129,22 @@ def test_thresholds_reach_the_sensitivity_in_every_source(seed, count, sensitivi
             len(own) < positives_needed(sensitivity)
             or (own >= thresholds.clear).mean() > sensitivity
         )
+
+
+@given(st.integers(22, 3000), st.sampled_from([0.8, 0.9]))
+def test_with_one_photograph_each_the_misses_are_the_exact_binomial_bound(count, sensitivity):
+    people = np.arange(count)
+    scores = people / count / 2
+    clear = choose_thresholds(scores, people >= 0, people * 0, people, sensitivity).clear
+    chances = stats.binom.cdf((scores < clear).sum() + np.arange(2), count, 1 - sensitivity)
+    assert chances[0] <= 0.1 < chances[1]
+
+
+@pytest.mark.parametrize(("sensitivity", "missed"), [(0.8, 14), (0.79, 15)])
+def test_one_of_two_eyes_may_be_the_last_miss(sensitivity, missed):
+    people, scores = np.arange(116) // 2, np.arange(116) / 300
+    clear = choose_thresholds(scores, people >= 0, people * 0, people, sensitivity).clear
+    assert (scores < clear).sum() == missed
 
 
 @given(seeds, st.sampled_from([0.01, 0.07]), st.floats(-6, 3))

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from funduscope.grading.bundle import Thresholds
 
@@ -44,9 +44,11 @@ def choose_thresholds(
     return Thresholds(min(refer, *safe), refer, sensitivity)
 
 
-def _safe_misses(people: int, sensitivity: float) -> int:
-    chance = stats.binom.cdf(np.arange(people), people, 1 - sensitivity)
-    return int(np.count_nonzero(chance <= 1 - CONFIDENCE)) - 1
+def _safe_misses(people: int, sensitivity: float) -> float:
+    """The binomial bound, not rounded down, as one of two eyes is half a person."""
+    if people < positives_needed(sensitivity):
+        return -1
+    return float(special.bdtrik(1 - CONFIDENCE, people, 1 - sensitivity))
 
 
 def _highest_threshold(scores: np.ndarray, people: np.ndarray, misses: float) -> float:
