@@ -15,10 +15,11 @@ SEVERE, PROLIFERATIVE = 3, 4
 
 
 def finding_probabilities(outputs: dict[str, np.ndarray], settings: Settings) -> dict[str, float]:
-    rules = settings.findings.items()
+    if not settings.findings:
+        return {}
     return {
-        name: rule.probability(float(outputs["findings"][index]))
-        for index, (name, rule) in enumerate(rules)
+        name: rule.probability(float(logit))
+        for (name, rule), logit in zip(settings.findings.items(), outputs["findings"], strict=True)
     }
 
 
