@@ -50,7 +50,7 @@ def add_results(
     report: bool = False,
 ) -> None:
     """Add the results of graded paths to a results folder, as `funduscope grade` would have."""
-    from funduscope.exports.folder import add_results
+    from funduscope.screening.folder import add_results
 
     add_results(results, folder, bundle, manifest, pattern, report)
 

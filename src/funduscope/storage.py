@@ -110,11 +110,11 @@ def printable(name: str | Path) -> str:
 
 
 @contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
+def exclusive(folder: Path, name: str = ".lock") -> Iterator[None]:
     """Hold a folder for one run. The lock dies with the process."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
+        lock = filelock.FileLock(folder / name).acquire(timeout=0)
     except filelock.Timeout as error:
         raise FunduscopeError(f"Another run is writing to {folder}. Wait for it to end.") from error
     with lock:

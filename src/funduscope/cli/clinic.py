@@ -17,7 +17,7 @@ from funduscope.clinic import addresses
 from funduscope.errors import FunduscopeError
 
 if TYPE_CHECKING:
-    from funduscope.exports.export import Filters
+    from funduscope.record.store import Selection
 
 QUIET_SECONDS = 60
 
@@ -59,11 +59,11 @@ def watch(options: Namespace) -> None:
     """Grade photographs as they arrive, show the answer at the chair, and file it."""
     import webbrowser
 
-    from funduscope.clinic.chairside import chairside
     from funduscope.clinic.watcher import Watcher
-    from funduscope.exports.documents import Filing, require_highdicom
-    from funduscope.record.identity import compile_pattern
-    from funduscope.review.server import serving
+    from funduscope.exports.documents import DicomOptions, require_highdicom
+    from funduscope.policy.claims import compile_pattern
+    from funduscope.web.chairside import chairside
+    from funduscope.web.server import serving
 
     if not (options.inbox or options.dicom_port):
         raise FunduscopeError("Give an INBOX to watch, or --dicom-port, or both.")
@@ -75,7 +75,7 @@ def watch(options: Namespace) -> None:
     reviewer = options.reviewer or getpass.getuser()
     grader = funduscope.load(options.model, options.device)
     with Watcher(options.inbox, options.out, grader, _say, pattern, options.regrade) as watcher:
-        lines = [f"Watching {options.inbox}."] * bool(options.inbox)
+        lines = [f"Watching {options.inbox}."] if options.inbox else []
         if options.dicom_port:
             place = watcher.receive(options.dicom_port, options.dicom_address, options.dicom_from)
             lines.append(f"Receiving as {addresses.OWN_TITLE} on {place}.")
@@ -85,7 +85,7 @@ def watch(options: Namespace) -> None:
         with serving(options.out, reviewer, options.port, lambda: grader, [page]) as address:
             if options.send:
                 watcher.send(
-                    options.send, Filing(options.organisation, options.evidence), options.wait
+                    options.send, DicomOptions(options.organisation, options.evidence), options.wait
                 )
                 lines.append(f"Sending to {options.send}.")
             with suppress(ValueError):  # Only the main thread gets signals.
@@ -98,13 +98,13 @@ def watch(options: Namespace) -> None:
                 watcher.run()
 
 
-def send(options: Namespace, filters: Filters) -> None:
+def send(options: Namespace, selection: Selection) -> None:
     """For `export --send`."""
     from funduscope.clinic.deliveries import deliver_now
-    from funduscope.exports.documents import Filing
+    from funduscope.exports.documents import DicomOptions
 
-    filing = Filing(options.organisation, options.evidence)
-    done = deliver_now(options.results, options.send, filing, *filters.as_sql())
+    dicom_options = DicomOptions(options.organisation, options.evidence)
+    done = deliver_now(options.results, options.send, dicom_options, selection)
     print(f"{options.send}: {sum(each.state == 'filed' for each in done)} filed")
     failed = Counter(each.error for each in done if each.state == "waiting")
     for error, count in Counter(each.error for each in done if each.state == "held").items():

@@ -116,7 +116,7 @@ def _contenders(options: Namespace) -> tuple[Task, list[Grader | Predictions]]:
 def _explain(evaluation: Evaluation, sample: Sample, options: Namespace) -> None:
     from funduscope.evaluation import deletion, lesions
 
-    grader = sample.contenders[0].grader
+    grader = sample.predictors[0].grader
     assert grader
     explainers: dict[str, Explainer] = {}
     if grader.settings.architecture.map_kind != "none":

@@ -13,7 +13,7 @@ from funduscope.cli.options import add_model, add_out, add_overwrite, command, p
 from funduscope.errors import FunduscopeError
 
 if TYPE_CHECKING:
-    from funduscope.exports.export import Filters
+    from funduscope.record.store import Selection
 
 EXPORTS = ("labels", "pdf", "fhir")
 # As in grading.result, whose import would slow the help down.
@@ -29,7 +29,11 @@ def add_commands(commands: Any) -> None:
     add("--no-report", action="store_true", help="write the tables only")
     add("--manifest", type=Path, metavar="FILE", help="a table of file, person, eye and visit")
     add("--pattern", metavar="REGEX", help="finds the groups person, eye and visit in file names")
-    add("--regrade", action="store_true", help="grade again what another model or release graded")
+    add(
+        "--regrade",
+        action="store_true",
+        help="grade again what another model or other rules graded",
+    )
     add("--threads", type=positive, metavar="N", help="default: one for each usable core")
 
     parser = command(commands, review)
@@ -55,7 +59,7 @@ def add_commands(commands: Any) -> None:
     add("--until", type=_day, metavar="DATE", help="visits on or before this day")
     add("--decision", choices=DECISIONS, action="append", default=[], help="may be repeated")
     add("--reviewed", action=BooleanOptionalAction, help="visits that a person has settled, or not")
-    add("--new", action="store_true", help="visits that are new or changed since their last export")
+    add("--new", action="store_true", help="visits that --out has not had as they now stand")
 
     parser = command(commands, forget)
     add = parser.add_argument
@@ -74,10 +78,10 @@ def _day(text: str) -> date:
 
 def grade(options: Namespace) -> None:
     """Grade photographs, and write tables and a report."""
-    from funduscope.exports.folder import REPORT, grade_into
-    from funduscope.record.batch import find_files
-    from funduscope.record.identity import compile_pattern
-    from funduscope.record.manifest import read_manifest
+    from funduscope.policy.claims import compile_pattern
+    from funduscope.screening.batch import find_files
+    from funduscope.screening.folder import REPORT, grade_into
+    from funduscope.screening.manifest import read_manifest
 
     pattern = compile_pattern(options.pattern) if options.pattern else None
     files = find_files(options.paths)
@@ -114,8 +118,8 @@ def grade(options: Namespace) -> None:
 
 def review(options: Namespace) -> None:
     """Confirm or overrule results on a local page."""
-    from funduscope.review.dropped import grader_of
-    from funduscope.review.server import serve
+    from funduscope.web.dropped import grader_of
+    from funduscope.web.server import serve
 
     serve(
         options.results,
@@ -129,37 +133,45 @@ def review(options: Namespace) -> None:
 
 def export(options: Namespace) -> None:
     """Write the reviews as labels, and a PDF and a FHIR bundle for each person and visit."""
-    from funduscope.exports.export import Filters
+    from funduscope.record.store import Selection
 
     if not options.out and (options.only or not options.send):
         options.usage_error("--out is required, unless you only --send")
     if options.send and options.anonymous:
         raise FunduscopeError("An archive files reports under their patients, so not --anonymous.")
-    filters = Filters(options.since, options.until, options.decision, options.reviewed, options.new)
+    selection = Selection(options.since, options.until, options.decision, options.reviewed)
     if options.out:
-        _write_export(options, filters)
+        _write_export(options, selection)
     if options.send:
-        clinic.send(options, filters)
+        clinic.send(options, selection)
 
 
-def _write_export(options: Namespace, filters: "Filters") -> None:
+def _write_export(options: Namespace, selection: "Selection") -> None:
     from funduscope.exports.destination import INDEX, holds_foreign_index
-    from funduscope.exports.documents import Filing
+    from funduscope.exports.documents import DicomOptions
     from funduscope.exports.export import OUTPUTS, export_results
 
     kinds = list(dict.fromkeys(options.only or EXPORTS))
     protect(options, *(OUTPUTS[kind] for kind in kinds))
     if holds_foreign_index(options.out):
         protect(options, INDEX)
-    filing = Filing(options.organisation, options.evidence)
-    counts = export_results(options.results, options.out, kinds, options.anonymous, filters, filing)
+    dicom_options = DicomOptions(options.organisation, options.evidence)
+    counts = export_results(
+        options.results,
+        options.out,
+        kinds,
+        options.anonymous,
+        selection,
+        options.new,
+        dicom_options,
+    )
     for kind, count in counts.items():
         print(f"{options.out / OUTPUTS[kind]}: {count}")
 
 
 def forget(options: Namespace) -> None:
     """Remove a person from a results folder for good, with their pictures and reviews."""
-    from funduscope.exports.folder import forget_person
+    from funduscope.screening.forget import forget_person
 
     forgotten, copies = forget_person(options.results, options.person)
     print(f"Removed: visits {forgotten.visits}, photographs {forgotten.photographs}.")

@@ -14,11 +14,12 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from funduscope.grading.problems import UNREAD
+from funduscope.grading.problems import Effect, with_effect
 from funduscope.photos.read import looks_like_photo
 from funduscope.photos.walk import walk_names
-from funduscope.record.grouping import SITTING_SECONDS
-from funduscope.record.intake import Arrival, Stamp, stamp_of
+from funduscope.policy.sittings import SITTING_SECONDS
+from funduscope.record.stamps import Stamp, stamp_of
+from funduscope.screening.intake import Arrival
 
 STILL_SECONDS, SWEEP_SECONDS = 0.4, 0.4
 # For so long after its last change, a file that cannot be read is taken for unfinished.
@@ -101,45 +102,45 @@ class Inbox(events.FileSystemEventHandler):
     def arrivals(self) -> list[float]:
         """When each file was noticed that may be a photograph and is not in the record yet."""
         with self._lock:
-            return [each.noticed for each in self._waiting.values() if each.is_arriving]
+            return [file.noticed for file in self._waiting.values() if file.is_arriving]
 
     def came_at(self, arrival: Arrival) -> float:
         """A camera's clock may be wrong, so it is believed only for what we did not see come."""
-        each = self._waiting[arrival.path]
-        return moment_of(arrival.stamp.written / 1e9) if each.is_backlog else each.noticed
+        file = self._waiting[arrival.path]
+        return moment_of(arrival.stamp.written / 1e9) if file.is_backlog else file.noticed
 
     def ready(self, limit: int) -> tuple[list[str], list[str]]:
         """The files to read now, today's first and in the order of writing, and those that left."""
         with self._lock:
             waiting = list(self._waiting.items())
         clock, due, gone = time.monotonic(), [], []
-        for path, each in waiting:
-            if each.is_backlog and each.stamp and each.read_at <= clock:
-                due.append((not each.is_arriving, each.stamp.written, path))
-            elif not self._look_at(path, each, clock):
+        for path, file in waiting:
+            if file.is_backlog and file.stamp and file.read_at <= clock:
+                due.append((not file.is_arriving, file.stamp.written, path))
+            elif not self._look_at(path, file, clock):
                 gone.append(path)
-            elif each.stamp and each.read_at <= clock:
-                due.append((not each.is_arriving, each.stamp.written, path))
+            elif file.stamp and file.read_at <= clock:
+                due.append((not file.is_arriving, file.stamp.written, path))
         return [path for *_, path in sorted(due)[:limit]], [] if self.is_lost else gone
 
     def is_finished(self, arrival: Arrival) -> bool:
         """Whether what was read is all that there will be. If not, the file is read again."""
-        each, clock = self._waiting[arrival.path], time.monotonic()
-        self._look_at(arrival.path, each, clock)
-        if each.stamp != arrival.stamp or each.read_at > clock:
+        file, clock = self._waiting[arrival.path], time.monotonic()
+        self._look_at(arrival.path, file, clock)
+        if file.stamp != arrival.stamp or file.read_at > clock:
             return False
-        is_unread = arrival.result and not UNREAD.keys().isdisjoint(arrival.result.problems)
-        if is_unread and not each.is_whole and clock - each.changed < PATIENCE_SECONDS:
-            each.read_at = min(clock + 1, each.changed + PATIENCE_SECONDS)
+        is_unread = arrival.result and with_effect(arrival.result.problems, Effect.UNREAD)
+        if is_unread and not file.is_whole and clock - file.changed < PATIENCE_SECONDS:
+            file.read_at = min(clock + 1, file.changed + PATIENCE_SECONDS)
             return False
         return True
 
     def done(self, path: str, stamp: Stamp | None, is_locked: bool = False) -> None:
         """Once the record holds the file, or that it has gone."""
         with self._lock:
-            each = self._waiting[path]
+            file = self._waiting[path]
             if is_locked:
-                each.read_at, each.is_arriving = time.monotonic() + LOCKED_SECONDS, False
+                file.read_at, file.is_arriving = time.monotonic() + LOCKED_SECONDS, False
             else:
                 del self._waiting[path]
             if stamp is None:
@@ -148,24 +149,24 @@ class Inbox(events.FileSystemEventHandler):
                 self.known[path] = str(stamp)
         self.notice([path] if stamp else [])  # It may have changed since it was read.
 
-    def _look_at(self, path: str, each: _Waiting, clock: float) -> bool:
+    def _look_at(self, path: str, file: _Waiting, clock: float) -> bool:
         """Whether the file is still there."""
         stamp = stamp_of(path)
         if not os.path.lexists(path) or (os.path.isdir(path) and os.access(path, os.R_OK)):
-            each.stamp, each.is_arriving = None, False
+            file.stamp, file.is_arriving = None, False
             return False
-        if stamp != each.stamp:
-            if each.stamp and not each.is_arriving:  # It is being written anew.
-                each.noticed, each.is_backlog = clock, False
+        if stamp != file.stamp:
+            if file.stamp and not file.is_arriving:  # It is being written anew.
+                file.noticed, file.is_backlog = clock, False
             is_old = time.time() - stamp.written / 1e9 > SITTING_SECONDS
-            is_history = each.is_backlog and is_old and each.stamp is None
+            is_history = file.is_backlog and is_old and file.stamp is None
             name = os.path.basename(path).lower()
             # Such a name is about to change. It is read in the end, so that nothing is lost.
             is_unfinished = name.endswith(UNFINISHED) or name.startswith(".")
             wait = PATIENCE_SECONDS if is_unfinished else STILL_SECONDS
-            each.stamp, each.changed = stamp, clock
-            each.read_at = clock if each.is_whole else clock + wait
-            each.is_arriving = not is_history and (
+            file.stamp, file.changed = stamp, clock
+            file.read_at = clock if file.is_whole else clock + wait
+            file.is_arriving = not is_history and (
                 looks_like_photo(Path(path)) or (name.endswith(UNFINISHED) and not stamp.size)
             )
         return True

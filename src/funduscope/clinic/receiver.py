@@ -20,8 +20,8 @@ from pynetdicom.transport import AssociationServer
 from funduscope.clinic.addresses import OWN_TITLE, Sender
 from funduscope.errors import FunduscopeError
 from funduscope.photos.dicom import PHOTOGRAPH_CLASSES, SYNTAXES
-from funduscope.photos.header import read_header
 from funduscope.photos.read import decode
+from funduscope.photos.read_header import read_header
 from funduscope.storage import scratch_for
 
 FOLDER, LOOPBACK = "received", "127.0.0.1"

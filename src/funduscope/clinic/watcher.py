@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -15,18 +14,18 @@ import filelock
 
 from funduscope.clinic import inbox, receiver
 from funduscope.clinic.addresses import Destination, Sender
-from funduscope.clinic.chairside import Chair
+from funduscope.clinic.chair import Chair
 from funduscope.clinic.courier import Courier
 from funduscope.errors import FunduscopeError
-from funduscope.exports.documents import Filing
-from funduscope.exports.folder import create_record, refresh
+from funduscope.exports.documents import DicomOptions
 from funduscope.grading.grader import Grader
 from funduscope.parallel import usable_cores
 from funduscope.photos.walk import absolute, walk_names
-from funduscope.record.batch import arrivals_of, grade_inputs
-from funduscope.record.database import transaction
-from funduscope.record.intake import Arrival, Intake, stamp_of
-from funduscope.record.store import Record
+from funduscope.record.stamps import stamp_of
+from funduscope.record.store import PASSING_ERRORS, Record
+from funduscope.screening.batch import arrivals_of, grade_inputs
+from funduscope.screening.folder import create_record, refresh
+from funduscope.screening.intake import Arrival, Intake
 
 TICK_SECONDS, TABLES_SECONDS, TROUBLE_SECONDS = 0.05, 2, 5
 # A chore rests this many times as long as it worked, so that a large folder cannot take a core.
@@ -88,8 +87,8 @@ class Watcher:
         self._cleanup.enter_context(self._receiver)
         return f"{self._receiver.host}:{self._receiver.port}"
 
-    def send(self, destination: Destination, filing: Filing, quiet_seconds: float) -> None:
-        courier = Courier(destination, filing, quiet_seconds, self._known_until)
+    def send(self, destination: Destination, options: DicomOptions, quiet_seconds: float) -> None:
+        courier = Courier(destination, options, quiet_seconds, self._known_until)
         said: set[str] = set()
 
         def send_due() -> None:
@@ -115,7 +114,7 @@ class Watcher:
             try:
                 is_busy, self._fault = self.step(), ""
                 time.sleep(0 if is_busy else TICK_SECONDS)
-            except (OSError, sqlite3.OperationalError) as error:
+            except PASSING_ERRORS as error:
                 self._fault = f"Results cannot be stored ({error}). Trying again."
                 self.say(self._fault)
                 time.sleep(TROUBLE_SECONDS)
@@ -147,22 +146,23 @@ class Watcher:
         return (self._receiver.arrivals() if self._receiver else []) + self.inbox.arrivals()
 
     def _known_until(self) -> float:
-        clock, swept = time.monotonic(), [self.inbox.swept_at] * bool(self.folder)
+        clock, swept = time.monotonic(), [self.inbox.swept_at] if self.folder else []
         return -math.inf if self._fault else min([clock, *_recent(swept + self._arrivals())])
 
     def _catch_up(self) -> None:
-        record, bundle, database = self.record, self.grader.bundle, self.record.database
+        record, bundle = self.record, self.grader.bundle
         roots = [str(self.folder)] if self.folder else []
         self.intake = Intake(record, bundle, self.pattern, roots=roots)
         self.intake.adopt_model(self.regrade)
         grade_inputs(Intake(record, bundle), self.grader, [])
-        query = "SELECT path, id, stamp, retry FROM locations WHERE gone IS NULL"
-        found = {os.fsdecode(row["path"]): row for row in database.execute(query).fetchall()}
+        present = record.files.present()
         with record.writing():
-            for path, row in found.items() if self.pattern and self.folder else ():
-                if path.startswith(roots[0] + os.sep) and row["stamp"] == str(stamp_of(path)):
-                    self.intake.identify_again(row["id"], path)
-        known = {path: "" if row["retry"] else row["stamp"] for path, row in found.items()}
+            for path, location in present.items() if self.pattern and self.folder else ():
+                if path.startswith(roots[0] + os.sep) and location.stamp == str(stamp_of(path)):
+                    self.intake.identify_again(location)
+        known = {
+            path: "" if location.retry else location.stamp for path, location in present.items()
+        }
         self.inbox = inbox.Inbox(self.folder, self.results, known)
         self.inbox.sweep(is_backlog=True)
         for scratch in self.results.glob(f".*.{receiver.FOLDER}"):
@@ -170,13 +170,13 @@ class Watcher:
         if (received := self.results / receiver.FOLDER).is_dir():
             self.inbox.notice(walk_names([received]), is_whole=True, is_backlog=True)
         self._tabled: int | None = None
-        if (newest := record.photograph(self._newest())) and self._is_a_turn(newest.id):
+        if (newest := record.photograph(self.record.files.newest())) and self._is_a_turn(newest.id):
             self.chair.seat(newest.id, inbox.moment_of(newest.written))
 
     def _store(self, arrivals: Sequence[Arrival]) -> None:
-        before = self._newest()
+        before = self.record.files.newest()
         locations = self.intake.add(arrivals)
-        self.record.settle()
+        self.record.recompute()
         for arrival, location in zip(arrivals, locations, strict=True):
             if location > before and self._is_a_turn(location):
                 self.chair.seat(location, self.inbox.came_at(arrival))
@@ -189,18 +189,12 @@ class Watcher:
         subjects = {each.id: each.subject for each in visit.photographs} if visit else {}
         return list(subjects.values()).count(subjects.get(location, "")) == 1
 
-    def _newest(self) -> int:
-        query = "SELECT coalesce(max(id), 0) FROM locations"
-        return self.record.database.execute(query).fetchall()[0][0]
-
     def _note_gone(self, paths: Sequence[str]) -> None:
-        query = "SELECT id FROM locations WHERE path = ? AND gone IS NULL"
-        database = self.record.database
-        with transaction(database):
-            for path in paths:
-                found = database.execute(query, (os.fsencode(path),)).fetchall()
-                self.intake.note_gone(location for (location,) in found)
-        self.record.settle()
+        locations = map(self.record.files.last_at, paths)
+        self.intake.note_gone(
+            [location.id for location in locations if location and not location.gone]
+        )
+        self.record.recompute()
         for path in paths:
             self.inbox.done(path, None)
 
@@ -220,7 +214,7 @@ class Watcher:
                 try:
                     chore()
                     pause = max(seconds, min(MAX_REST_SECONDS, rest * (time.monotonic() - started)))
-                except (OSError, sqlite3.OperationalError) as error:
+                except PASSING_ERRORS as error:
                     self.say(f"Cannot read or write ({error}). Trying again.")
                     pause = TROUBLE_SECONDS
                 except Exception as error:

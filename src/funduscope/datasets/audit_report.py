@@ -9,10 +9,10 @@ from funduscope.datasets.items import EXCLUDED, NO_GRADE, SPLITS, Dataset, Findi
 from funduscope.datasets.labels import SPLIT_FILE, TASK_FILE
 from funduscope.datasets.layouts import EYES
 from funduscope.datasets.rows import COPIED
-from funduscope.drawing.overlay import to_jpeg
 from funduscope.drawing.pages import data_url, write_page
 from funduscope.errors import FunduscopeError
 from funduscope.grading.task import Task
+from funduscope.photos.overlay import to_jpeg
 from funduscope.photos.prepare import resize
 from funduscope.photos.read import decode, read_bytes
 from funduscope.storage import printable, write_json, write_table

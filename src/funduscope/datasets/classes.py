@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 
-from funduscope.datasets.columns import plain
 from funduscope.datasets.items import NO_GRADE, Item, LabelRow
 from funduscope.errors import FunduscopeError
 from funduscope.grading.task import RETINOPATHY, Task
+from funduscope.tables.headings import plain
 
 MAX_CLASSES = 200
 HEALTHY = {"none", "no", "normal", "healthy", "negative", "absent"}

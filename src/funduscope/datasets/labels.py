@@ -10,9 +10,7 @@ import msgspec
 
 from funduscope.datasets import classes
 from funduscope.datasets.classes import ClassOptions, canonical
-from funduscope.datasets.columns import NotLabels, find_table, plain
-from funduscope.datasets.file_index import FileIndex, split_named_in
-from funduscope.datasets.grid import TABLES, read_grid
+from funduscope.datasets.columns import NotLabels
 from funduscope.datasets.items import EXCLUDED, Dataset, Finding, Item, LabelRow, Stated
 from funduscope.datasets.layouts import ALL_HEADINGS
 from funduscope.datasets.people import paired_people, people_in_names
@@ -22,6 +20,9 @@ from funduscope.errors import FunduscopeError
 from funduscope.grading.task import FINDINGS, Task
 from funduscope.photos.read import looks_like_photo
 from funduscope.photos.walk import absolute, walk
+from funduscope.tables.file_index import FileIndex, split_named_in
+from funduscope.tables.grid import TABLES, read_grid
+from funduscope.tables.headings import find_table, plain
 
 SPLIT_FILE, TASK_FILE, PAIRS_FILE = "split.csv", "task.json", "messidor-2.csv"
 # Only a name that ends so: beside a folder such as `labelling-2025` lie other people's files.

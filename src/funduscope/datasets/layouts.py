@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from funduscope.datasets.columns import KNOWN, POSSIBLE_LABELS, Table, plain
-from funduscope.datasets.file_index import FileIndex, as_path
+from funduscope.datasets.columns import KNOWN, POSSIBLE_LABELS
+from funduscope.tables.file_index import FileIndex, as_path
+from funduscope.tables.headings import Table, plain
 
 Cells = dict[str, str]
 """One line of a table, by role."""

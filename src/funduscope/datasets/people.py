@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from funduscope.datasets.columns import NUMBER
-from funduscope.datasets.file_index import FileIndex
-from funduscope.datasets.grid import Line
 from funduscope.photos import dates
 from funduscope.photos.names import from_name
+from funduscope.tables.file_index import FileIndex
+from funduscope.tables.grid import Line
 
 # A folder for each person means many small ones. Those of classes or days are fewer or larger.
 MIN_FOLDERS, MAX_IN_FOLDER = 13, 12

@@ -10,12 +10,9 @@ from funduscope.datasets.columns import (
     KNOWN,
     NUMBER,
     NotLabels,
-    Table,
     file_column,
     label_column,
-    plain,
 )
-from funduscope.datasets.file_index import SPLIT_WORDS, FileIndex, as_path, split_named_in
 from funduscope.datasets.items import EXCLUDED, NO_GRADE, Finding, Item, LabelRow
 from funduscope.datasets.layouts import LAYOUTS, Cells
 from funduscope.datasets.stated import StatedColumns
@@ -23,6 +20,8 @@ from funduscope.errors import FunduscopeError
 from funduscope.photos.dates import settle_dates
 from funduscope.photos.names import EYE_WORDS, fold, from_name
 from funduscope.photos.walk import absolute
+from funduscope.tables.file_index import SPLIT_WORDS, FileIndex, as_path, split_named_in
+from funduscope.tables.headings import Table, plain
 
 COPIED = ("source", "group", "visit", "clinic", "camera", "fold")
 

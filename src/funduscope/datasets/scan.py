@@ -11,9 +11,9 @@ import numpy as np
 from funduscope.errors import FunduscopeError
 from funduscope.parallel import in_parallel
 from funduscope.photos.fingerprint import fingerprint
-from funduscope.photos.header import read_header
 from funduscope.photos.prepare import Prepared, prepare_file
 from funduscope.photos.read import decode, read_bytes
+from funduscope.photos.read_header import read_header
 
 SIDE = 192
 

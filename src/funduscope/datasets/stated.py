@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from funduscope.datasets.classes import NO_LABEL, YES_OR_NO, canonical
-from funduscope.datasets.columns import Table, plain
-from funduscope.datasets.grid import Line
 from funduscope.datasets.items import Stated
 from funduscope.errors import FunduscopeError
+from funduscope.tables.grid import Line
+from funduscope.tables.headings import Table, plain
 
 SIDES = dict.fromkeys(("right", "r", "od"), True) | dict.fromkeys(("left", "l", "os"), False)
 SPELLINGS = {"edema": "oedema", "adjudicateddme": "oedema"}

@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from funduscope import __version__
-from funduscope.drawing.overlay import EVIDENCE, OEDEMA
+from funduscope.photos.overlay import EVIDENCE, OEDEMA
 from funduscope.storage import replacing
 
 CASE_SCRIPTS = Path(__file__).with_name("templates") / "case"

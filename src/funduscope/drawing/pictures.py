@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from funduscope.drawing.overlay import EVIDENCE, OEDEMA
 from funduscope.grading.result import Region
+from funduscope.photos.overlay import EVIDENCE, OEDEMA
 from funduscope.photos.prepare import Frame
 
 CROPS, CROP_SIDE = 5, 160

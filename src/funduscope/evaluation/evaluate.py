@@ -56,7 +56,7 @@ def evaluate(sample: Sample) -> Evaluation:
         counts["seen by the model"] = left_out.pop("seen-included")
     matrix = metrics.confusion(scores.labels, scores.grades, len(sample.task.classes))
     evaluation = Evaluation(
-        model=sample.contenders[0].title,
+        model=sample.predictors[0].title,
         classes=sample.task.classes,
         counts=counts,
         left_out={kind: count for kind, count in left_out.items() if kind not in REMARKS},
@@ -72,14 +72,14 @@ def evaluate(sample: Sample) -> Evaluation:
         wrong, doubts = figures.error_detectors(scores, thresholds_of(sample))
         detectors = partial(figures.detector_figures, wrong, doubts)
         evaluation.error_detection = bootstrap(detectors, people[scores.graded])
-    if len(sample.contenders) > 1:
+    if len(sample.predictors) > 1:
         evaluation.comparison = _compare(sample)
     return evaluation
 
 
 def thresholds_of(sample: Sample) -> Thresholds | None:
     """None where the sample's scores are not those that the thresholds apply to."""
-    grader = sample.contenders[0].grader
+    grader = sample.predictors[0].grader
     return grader.settings.thresholds if grader and grader.task == sample.task else None
 
 
@@ -91,7 +91,7 @@ def _compare(sample: Sample) -> Comparison:
         return {name: ours[name] - theirs[name] for name in ours if name in theirs}
 
     return Comparison(
-        sample.contenders[1].title,
+        sample.predictors[1].title,
         bootstrap(other, sample.people),
         bootstrap(differences, sample.people),
         measure_programme(sample, 1),
@@ -104,9 +104,9 @@ def _warnings(sample: Sample) -> Iterator[str]:
     missing = Counter(each.detail for each in sample.findings if each.kind == "no-prediction")
     for title, count in missing.items():
         yield f"{title} has no row for {count} of the photographs. They count as refused."
-    for index, contender in enumerate(sample.contenders):
+    for index, predictor in enumerate(sample.predictors):
         if same := _one_answer(sample.scores(index)):
-            yield f"{contender.title} gives one answer to everything: {same}."
+            yield f"{predictor.title} gives one answer to everything: {same}."
 
 
 def _one_answer(scores: Scores) -> str:

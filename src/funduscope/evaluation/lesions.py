@@ -8,7 +8,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from funduscope.datasets.file_index import split_named_in
 from funduscope.datasets.items import Item
 from funduscope.errors import FunduscopeError
 from funduscope.evaluation.answers import collect_answers, examine_item, recognise
@@ -19,6 +18,7 @@ from funduscope.grading.result import Result
 from funduscope.photos.prepare import Frame, frame_mask, inside_of, resize
 from funduscope.photos.read import decode, read_bytes
 from funduscope.photos.walk import walk
+from funduscope.tables.file_index import split_named_in
 
 Explainer = Callable[[np.ndarray], np.ndarray]
 """From prepared pixels to a map for each class."""

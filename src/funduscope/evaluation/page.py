@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 
 from funduscope.drawing import plots
-from funduscope.drawing.overlay import from_jpeg, shade, to_jpeg
 from funduscope.drawing.pages import data_url, write_page
 from funduscope.evaluation import metrics, summary
 from funduscope.evaluation.answers import Answer, examine_item
@@ -18,6 +17,7 @@ from funduscope.evaluation.programme import is_missed, needs_referral
 from funduscope.evaluation.sample import Sample
 from funduscope.grading.grader import Grader
 from funduscope.grading.task import Task
+from funduscope.photos.overlay import from_jpeg, shade, to_jpeg
 from funduscope.storage import printable, write_json, write_table
 
 RESULT, PAGE = "metrics.json", "evaluation.html"
@@ -26,7 +26,7 @@ FEWEST_SHOWN, MOST_SHOWN = 12, 48
 
 def write_evaluation(evaluation: Evaluation, sample: Sample, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    grader, programme = sample.contenders[0].grader, evaluation.programme
+    grader, programme = sample.predictors[0].grader, evaluation.programme
     classes = [f"p_{index}" for index in range(len(evaluation.classes))]
     columns = ["file", "label", "status", "reason", "grade", *classes, "p_referable", "decision"]
     write_table(
@@ -73,8 +73,8 @@ def _plots(evaluation: Evaluation, sample: Sample) -> Iterator[str]:
     if task.referable:
         happened, stated, about = task.is_referable(scores.labels), scores.p_referable, "referable"
         curves = {
-            contender.title[-40:]: metrics.roc(happened, each.p_referable)
-            for index, contender in enumerate(sample.contenders)
+            predictor.title[-40:]: metrics.roc(happened, each.p_referable)
+            for index, predictor in enumerate(sample.predictors)
             if (each := sample.scores(index)).has_score
         }
     yield plots.line_plot("ROC", "1 - specificity", "sensitivity", curves, diagonal=True)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from funduscope.evaluation.answers import Answer
 from funduscope.grading.result import Decision
-from funduscope.record.facts import EYES
-from funduscope.record.policy import by_model, decide, gravest
+from funduscope.policy.facts import EYES
+from funduscope.policy.outcome import decide
+from funduscope.policy.readings import by_model, gravest
 
 
 def visit_decision(answers: Sequence[Answer]) -> Decision:
@@ -22,6 +23,14 @@ def visit_decision(answers: Sequence[Answer]) -> Decision:
         for answer in answers
         for eye in EYES
         if answer.item.eye == eye
+    ]
+    # Labels do not say which photograph came last, so a good one is taken for the retake.
+    seen = {reading.eye for reading in readings if reading.is_good}
+    readings = [
+        replace(reading, is_made_up_for=reading.has_failed and not reading.is_unseen)
+        if reading.eye in seen
+        else reading
+        for reading in readings
     ]
     eyes = decide(readings).eyes
     decisions = [eyes[reading.eye].decision for reading in readings]

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from funduscope.datasets.columns import plain
-from funduscope.datasets.file_index import FileIndex
-from funduscope.datasets.grid import Line, read_grid
 from funduscope.datasets.items import Finding, Item
 from funduscope.errors import FunduscopeError
 from funduscope.evaluation.answers import Answer
 from funduscope.grading.result import DECISIONS, Decision, Result, refusal
 from funduscope.grading.task import Task
+from funduscope.tables.file_index import FileIndex
+from funduscope.tables.grid import Line, read_grid
+from funduscope.tables.headings import plain
 
 HEADINGS = {
     "file": ("file", "filename", "path", "image", "imageid", "imagename", "idcode", "id", "name"),

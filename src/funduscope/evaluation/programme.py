@@ -9,7 +9,7 @@ import numpy as np
 from funduscope.evaluation.answers import Answer
 from funduscope.evaluation.figures import Figure, proportion
 from funduscope.evaluation.people import visit_decision
-from funduscope.evaluation.sample import Contender, Sample
+from funduscope.evaluation.sample import Predictor, Sample
 from funduscope.grading.result import DECISIONS
 from funduscope.grading.task import Task
 
@@ -53,8 +53,8 @@ class Programme(msgspec.Struct):
     """By clinic, camera or source, and by person where people are known."""
 
 
-def measure_programme(sample: Sample, contender: int = 0) -> Programme | None:
-    task, answers = sample.task, sample.contenders[contender].answers
+def measure_programme(sample: Sample, predictor: int = 0) -> Programme | None:
+    task, answers = sample.task, sample.predictors[predictor].answers
     if not task.referable:
         return None
     people_known = any(answer.person for answer in answers)
@@ -82,7 +82,7 @@ def measure_programme(sample: Sample, contender: int = 0) -> Programme | None:
             groups[grouping] = members
     missed = sorted((each.item.label for each in answers if is_missed(each, task)), reverse=True)
     return Programme(
-        _rule(sample, sample.contenders[contender]),
+        _rule(sample, sample.predictors[predictor]),
         tally(everyone, False),
         tally(everyone, True) if people_known else None,
         {task.classes[label]: missed.count(label) for label in dict.fromkeys(missed)},
@@ -124,14 +124,14 @@ def _tally(referable: np.ndarray, decisions: np.ndarray, people: np.ndarray) -> 
     return Tally(next(counts), next(counts), figures)
 
 
-def _rule(sample: Sample, contender: Contender) -> str:
+def _rule(sample: Sample, predictor: Predictor) -> str:
     names = [sample.task.classes[index] for index in sample.task.referable]
-    if any(answer.item.stated.oedema is not None for answer in contender.answers):
+    if any(answer.item.stated.oedema is not None for answer in predictor.answers):
         names.append("oedema")
     listed = " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
     rule = f"An eye counts as referable if it is labelled {listed}. "
     rule += "Cleared means `no-refer`: nobody reads it. All others are read or photographed again. "
-    thresholds = contender.grader and contender.grader.settings.thresholds
+    thresholds = predictor.grader and predictor.grader.settings.thresholds
     if not thresholds:
         return rule + (
             "The decisions are the file's. Where it gives none, a referable grade refers, "

@@ -20,7 +20,7 @@ class AllSeen(FunduscopeError):
 
 
 @dataclass(frozen=True)
-class Contender:
+class Predictor:
     title: str
     answers: list[Answer]
     grader: Grader | None
@@ -30,22 +30,22 @@ class Contender:
 @dataclass(frozen=True)
 class Sample:
     task: Task
-    contenders: list[Contender]
+    predictors: list[Predictor]
     people: np.ndarray
     """A number for each photograph, shared by a person's photographs and their copies."""
     findings: list[Finding]
 
     @property
     def answers(self) -> list[Answer]:
-        return self.contenders[0].answers
+        return self.predictors[0].answers
 
-    def scores(self, contender: int = 0) -> Scores:
-        answers = self.contenders[contender].answers
+    def scores(self, predictor: int = 0) -> Scores:
+        answers = self.predictors[predictor].answers
         return Scores.of(self.task, [a.item.label for a in answers], [a.result for a in answers])
 
     def only(self, kept: np.ndarray) -> "Sample":
-        contenders = [replace(c, answers=[*compress(c.answers, kept)]) for c in self.contenders]
-        return replace(self, contenders=contenders, people=self.people[kept])
+        predictors = [replace(c, answers=[*compress(c.answers, kept)]) for c in self.predictors]
+        return replace(self, predictors=predictors, people=self.people[kept])
 
 
 def take_sample(
@@ -63,8 +63,8 @@ def take_sample(
     }
     graders = [each for each in sources if isinstance(each, Grader)]
     answers |= {id(each): collect_answers(each, items) for each in graders}
-    contenders = [
-        Contender(each.title, answers[id(each)], each if isinstance(each, Grader) else None)
+    predictors = [
+        Predictor(each.title, answers[id(each)], each if isinstance(each, Grader) else None)
         for each in sources
     ]
     with_pictures = answers[id((*graders, *sources)[0])]
@@ -76,7 +76,7 @@ def take_sample(
         )
     kind, detail = "seen-included" if include_seen else "seen", "trained or calibrated on"
     findings += [Finding(kind, str(item.file), detail) for item in compress(items, seen)]
-    return Sample(dataset.task, contenders, people, findings).only(include_seen | ~seen)
+    return Sample(dataset.task, predictors, people, findings).only(include_seen | ~seen)
 
 
 def _one_label_each(items: Sequence[Item], findings: list[Finding]) -> list[Item]:

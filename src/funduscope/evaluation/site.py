@@ -59,7 +59,7 @@ class _Fit:
             else a
             for a, fold in zip(sample.answers, self.folds, strict=True)
         ]
-        return replace(sample, contenders=[replace(sample.contenders[0], answers=answers)])
+        return replace(sample, predictors=[replace(sample.predictors[0], answers=answers)])
 
 
 def calibrate_to_site(

@@ -52,8 +52,8 @@ def as_yes_or_no(sample: Sample, meaning: Meaning | None) -> Sample:
             p_referable=p_yes,
         )
 
-    contenders = [
+    predictors = [
         replace(each, answers=[replace(a, result=collapsed(a.result)) for a in each.answers])
-        for each in sample.contenders
+        for each in sample.predictors
     ]
-    return replace(sample, task=Task(classes, True, (1,), task.is_fundus), contenders=contenders)
+    return replace(sample, task=Task(classes, True, (1,), task.is_fundus), predictors=predictors)

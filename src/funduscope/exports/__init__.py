@@ -1,1 +1,1 @@
-"""What is written from a record: tables, the report, labels, PDF and FHIR. None decides."""
+"""What is written from a record: tables, the report, labels, PDF, FHIR and DICOM."""

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from funduscope.storage import check_format, digest_of, put_table, write_json
+from funduscope.storage import check_format, digest_of, exclusive, put_table, write_json
 
-PARTIAL, LEDGER, INDEX = ".partial-export", ".exported", "cases.csv"
+PARTIAL, LOCK, LEDGER, INDEX = ".partial-export", ".export.lock", ".exported", "cases.csv"
 FORMAT = 1
 
 
@@ -22,17 +22,19 @@ class _Ledger(msgspec.Struct):
 
 @contextmanager
 def staging(out: Path) -> Iterator[Path]:
+    """Only one export at a time, as each would remove what the other has staged."""
     scratch = out / PARTIAL
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-    finally:
+    with exclusive(out, LOCK):
         shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def holds_anything(out: Path) -> bool:
-    return out.is_dir() and any(each.name != PARTIAL for each in out.iterdir())
+    return out.is_dir() and any(path.name not in (PARTIAL, LOCK) for path in out.iterdir())
 
 
 def holds_foreign_index(out: Path) -> bool:
@@ -44,7 +46,7 @@ def publish(scratch: Path, out: Path, kinds: Collection[str], keep: Callable[[st
 
     It may stand under a person who has since been corrected or forgotten.
     """
-    earlier = _earlier_reports(out)
+    earlier = earlier_reports(out)
     written = {
         each.relative_to(scratch).as_posix(): digest_of(each) for each in scratch.glob("*/*")
     }
@@ -64,7 +66,8 @@ def publish(scratch: Path, out: Path, kinds: Collection[str], keep: Callable[[st
     write_json(out / LEDGER, _Ledger(FORMAT, earlier | written))
 
 
-def _earlier_reports(out: Path) -> dict[str, str]:
+def earlier_reports(out: Path) -> dict[str, str]:
+    """As in its ledger."""
     try:
         ledger = msgspec.json.decode((out / LEDGER).read_bytes(), type=_Ledger)
     except (FileNotFoundError, msgspec.MsgspecError):

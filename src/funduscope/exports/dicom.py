@@ -10,15 +10,14 @@ from pydicom.sr.codedict import codes
 from reportlab.platypus import Paragraph, SimpleDocTemplate
 
 from funduscope import __version__
-from funduscope.drawing.overlay import from_jpeg, with_evidence
 from funduscope.exports import pdf
 from funduscope.exports.dicom_content import as_value, report_content, withdrawal_content
-from funduscope.exports.documents import Document, Filing
+from funduscope.exports.documents import DicomOptions, Document
 from funduscope.exports.patient import SHORT_STRING, Patient, citable, fits, uid_from
-from funduscope.exports.statement import EyeStatement, Statement
 from funduscope.photos.header import Header
+from funduscope.photos.overlay import from_jpeg, with_evidence
 from funduscope.record.store import Record
-from funduscope.record.visit import Visit
+from funduscope.views.visit import EyeView, VisitView
 
 MAKER = "Funduscope"
 # In the order of their sending, so that a Structured Report never stands without its PDF.
@@ -38,23 +37,23 @@ Files = dict[str, bytes]
 
 
 def report_files(
-    record: Record, visit: Visit, statement: Statement, document: Document, filing: Filing
+    record: Record, view: VisitView, document: Document, options: DicomOptions
 ) -> Files:
-    sources = citable(visit.photographs, statement)
-    state = "verified" if statement.reviewed else "unverified"
-    page = pdf.pdf_report(record, statement, document.edition)
-    content = report_content(visit, statement, document.seed)
+    sources = citable(view.photographs, view)
+    state = "verified" if view.reviewed else "unverified"
+    page = pdf.pdf_report(record, view, document.edition)
+    content = report_content(view, document.seed)
     objects = {
         "pdf": _encapsulated(document, state, page, sources),
         "sr": _structured(document, state, content, sources),
     }
-    objects["pdf"].BurnedInAnnotation = "NO" if statement.anonymous else "YES"
-    if statement.reviewed:
+    objects["pdf"].BurnedInAnnotation = "NO" if view.anonymous else "YES"
+    if view.reviewed:
         objects["pdf"].VerificationFlag = objects["sr"].VerificationFlag = "VERIFIED"
         objects["sr"].PreliminaryFlag = "FINAL"
-        objects["sr"].VerifyingObserverSequence = _verifiers(visit, statement, document, filing)
-    for eye in statement.eyes if filing.evidence else ():
-        if picture := _evidence(record, statement, document, eye):
+        objects["sr"].VerifyingObserverSequence = _verifiers(view, document, options)
+    for eye in view.eyes if options.evidence else ():
+        if picture := _evidence(record, view, document, eye):
             objects[f"evidence-{eye.eye}"] = picture
     return _as_files(objects, document)
 
@@ -117,14 +116,11 @@ def _structured(document: Document, state: str, content: Dataset, sources: list[
     return dataset
 
 
-def _verifiers(
-    visit: Visit, statement: Statement, document: Document, filing: Filing
-) -> list[Dataset]:
+def _verifiers(view: VisitView, document: Document, options: DicomOptions) -> list[Dataset]:
     """Those whose word stands."""
-    reviews = filter(None, [*map(visit.grade_of, visit.photographs), statement.ruling])
-    signed = {each.reviewer: each.at for each in sorted(reviews, key=lambda each: each.id)}
-    organisation = filing.organisation
-    if statement.anonymous:
+    signed = {review.reviewer: review.at for review in view.verdicts}
+    organisation = options.organisation
+    if view.anonymous:
         signed, organisation = {"": document.issued_at}, ""
     return [
         _dataset(
@@ -137,15 +133,13 @@ def _verifiers(
     ]
 
 
-def _evidence(
-    record: Record, statement: Statement, document: Document, eye: EyeStatement
-) -> Dataset | None:
+def _evidence(record: Record, view: VisitView, document: Document, eye: EyeView) -> Dataset | None:
     if not (eye.eye and eye.shown):
         return None
-    jpeg, (levels, oedema) = record.picture(eye.shown), record.levels(eye.shown)
+    jpeg, (levels, oedema) = record.picture(eye.shown), record.files.levels(eye.shown.digest)
     if jpeg is None or levels is None:
         return None
-    layer = levels[-1 if statement.task.diseased else eye.shown.result.grade]
+    layer = levels[-1 if view.task.diseased else eye.shown.result.grade]
     dataset = highdicom.sc.SCImage(
         with_evidence(from_jpeg(jpeg), layer, oedema),
         photometric_interpretation="RGB",
@@ -159,7 +153,7 @@ def _evidence(
     dataset.ConversionType = "WSD"
     dataset.LossyImageCompression = "01"
     dataset.AnatomicRegionSequence = [highdicom.sr.CodedConcept.from_code(codes.SCT.Eye)]
-    dataset.DerivationDescription = f"Where the model found evidence. For {statement.notice}."
+    dataset.DerivationDescription = f"Where the model found evidence. For {view.notice}."
     return dataset
 
 
@@ -205,8 +199,8 @@ def _patient_elements(patient: Patient) -> dict[str, Any]:
         "PatientSex": patient.sex if patient.sex in ("M", "F", "O") else "",
         "StudyInstanceUID": patient.study_uid,
         # Cut short, either might be another order's.
-        "AccessionNumber": patient.accession * fits(patient.accession, SHORT_STRING),
-        "StudyID": patient.study_id * fits(patient.study_id, SHORT_STRING),
+        "AccessionNumber": patient.accession if fits(patient.accession, SHORT_STRING) else "",
+        "StudyID": patient.study_id if fits(patient.study_id, SHORT_STRING) else "",
         "StudyDate": day.replace("-", ""),
         "StudyTime": time.replace(":", ""),
     }

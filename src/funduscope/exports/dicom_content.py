@@ -1,4 +1,4 @@
-"""A statement as the coded content of a Structured Report, on DICOM's template TID 1500."""
+"""A view as the coded content of a Structured Report, on DICOM's template TID 1500."""
 
 from highdicom import sr
 from pydicom import Dataset
@@ -7,8 +7,7 @@ from pydicom.sr.coding import Code
 
 from funduscope.exports.fhir import GRADE_ANSWERS, SEVERITY_CODES
 from funduscope.exports.patient import LONG_STRING, citable, uid_from
-from funduscope.exports.statement import HEADLINES, EyeStatement, Statement
-from funduscope.record.visit import Visit
+from funduscope.views.visit import HEADLINES, EyeView, VisitView, text_of
 
 # The same codes as in the FHIR bundles. A scheme whose name begins with 99 is a private one.
 OWN = "99FUNDUSCOPE"
@@ -19,25 +18,25 @@ SIDES = {"left": codes.SCT.Left, "right": codes.SCT.Right}
 CONTAINS = sr.RelationshipTypeValues.CONTAINS
 
 
-def report_content(visit: Visit, statement: Statement, seed: str) -> Dataset:
+def report_content(view: VisitView, seed: str) -> Dataset:
     device = sr.DeviceObserverIdentifyingAttributes(
-        uid=uid_from("Funduscope", statement.model), name="Funduscope", model_name=statement.model
+        uid=uid_from("Funduscope", view.model), name="Funduscope", model_name=view.model
     )
     observer = sr.ObserverContext(codes.DCM.Device, device)
     (root,) = sr.MeasurementReport(
         observation_context=sr.ObservationContext(observer_device_context=observer),
         procedure_reported=PHOTOGRAPHY,
-        imaging_measurements=[_eye(visit, statement, eye, seed) for eye in statement.eyes],
+        imaging_measurements=[_eye(view, eye, seed) for eye in view.eyes],
         title=TITLE,
     )
-    outcome = statement.outcome
+    outcome = view.outcome
     answers = [
         ("decision", outcome.decision, HEADLINES[outcome.decision]),
-        ("urgency", outcome.urgency, statement.headline),
-        ("retake", outcome.retake and f"retake-{outcome.retake}", statement.retake),
+        ("urgency", outcome.urgency, view.headline),
+        ("retake", outcome.retake and f"retake-{outcome.retake}", view.retake),
     ]
-    sentences = [statement.headline, statement.retake, statement.still_open, outcome.reason]
-    comments = [statement.note_of(statement.ruling), f"For {statement.notice}."]
+    sentences = [view.headline, view.retake, view.open_sentence, outcome.reason]
+    comments = [text_of(view.notes), f"For {view.notice}."]
     overall = sr.ContainerContentItem(EVALUATIONS, False, relationship_type=CONTAINS)
     overall.ContentSequence = sr.ContentSequence(
         [
@@ -61,11 +60,9 @@ def withdrawal_content(words: str) -> Dataset:
     return root
 
 
-def _eye(
-    visit: Visit, statement: Statement, eye: EyeStatement, seed: str
-) -> sr.MeasurementsAndQualitativeEvaluations:
-    task, grade, decision = statement.task, eye.outcome.grade, eye.outcome.decision
-    words = eye.grade_in_words(task)
+def _eye(view: VisitView, eye: EyeView, seed: str) -> sr.MeasurementsAndQualitativeEvaluations:
+    task, grade, decision = view.task, eye.outcome.grade, eye.outcome.decision
+    words = eye.grade
     name, value = _own("grade"), _own(words.replace(" ", "-"), words)
     if eye.eye and task.is_retinopathy:
         name = Code(SEVERITY_CODES[eye.eye], "LN", f"{eye.title} diabetic retinopathy severity")
@@ -75,7 +72,7 @@ def _eye(
     answers = [(name, value)]
     if decision:
         answers.append((_own("eye-decision"), _own(decision, HEADLINES[decision])))
-    for finding, presence in (("oedema", eye.oedema), ("other-disease", eye.other)):
+    for finding, presence in (("oedema", eye.outcome.oedema), ("other-disease", eye.outcome.other)):
         answers.append((_own(finding), _own(presence.replace(" ", "-"))))
     method = "reviewed" if eye.reviewed else "automated"
     group = sr.MeasurementsAndQualitativeEvaluations(
@@ -86,10 +83,10 @@ def _eye(
         qualitative_evaluations=[sr.QualitativeEvaluation(*each) for each in answers],
         source_images=[
             sr.SourceImageForMeasurementGroup(each.sop_class, each.instance_uid)
-            for each in citable(visit.of_eye(eye.eye), statement)
+            for each in citable(eye.photographs, view)
         ],
     )
-    if note := statement.note_of(eye.review).strip():
+    if note := text_of(eye.notes).strip():
         group[0].ContentSequence.append(_text(codes.DCM.Comment, note))
     return group
 

@@ -7,14 +7,14 @@ import msgspec
 
 from funduscope.errors import FunduscopeError
 from funduscope.exports.patient import Patient, patient_of, uid_from
-from funduscope.exports.statement import Edition, Statement, note_edition
-from funduscope.record.database import encode, transaction
-from funduscope.record.facts import now
+from funduscope.policy.facts import now
+from funduscope.policy.visit import Visit
+from funduscope.record.outbox import Edition
 from funduscope.record.store import Record
-from funduscope.record.visit import Visit
+from funduscope.views.visit import VisitView
 
 
-class Filing(NamedTuple):
+class DicomOptions(NamedTuple):
     """What goes into a document besides the visit."""
 
     organisation: str = ""
@@ -23,7 +23,7 @@ class Filing(NamedTuple):
 
 
 class Document(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The PDF, the Structured Report and the evidence pictures of one statement."""
+    """The PDF, the Structured Report and the evidence pictures of one view."""
 
     visit: str
     number: int
@@ -36,7 +36,7 @@ class Document(msgspec.Struct, frozen=True, omit_defaults=True):
     photographs: tuple[str, ...] = ()
     """Their subjects."""
     content: str = ""
-    """The statement's. Empty for a withdrawal."""
+    """The view's. Empty for a withdrawal."""
     edition: Edition = Edition(0, "preliminary")
     clears: bool = False
 
@@ -51,19 +51,17 @@ def require_highdicom() -> None:
 
 def documents_of(record: Record, visit: str) -> list[Document]:
     """Newest first."""
-    query = "SELECT document FROM documents WHERE visit = ? ORDER BY number DESC"
-    found = record.database.execute(query, (visit,)).fetchall()
-    return [msgspec.json.decode(text, type=Document) for (text,) in found]
+    return [msgspec.json.decode(text, type=Document) for text in record.outbox.documents(visit)]
 
 
-def document_for(record: Record, visit: Visit, statement: Statement, edition: Edition) -> Document:
+def document_for(record: Record, visit: Visit, view: VisitView, edition: Edition) -> Document:
     """The latest for as long as it holds, and otherwise the next, which is still to be noted."""
-    patient = patient_of(record, visit, statement)
+    patient = patient_of(record, visit, view)
     subjects = tuple(sorted({each.subject for each in visit.photographs}))
-    latest = None if statement.anonymous else next(iter(documents_of(record, visit.key)), None)
+    latest = None if view.anonymous else next(iter(documents_of(record, visit.key)), None)
     if (
         latest
-        and (latest.content, latest.patient) == (statement.content, patient)
+        and (latest.content, latest.patient) == (view.content, patient)
         and set(latest.photographs) <= set(subjects)
     ):
         return latest
@@ -71,14 +69,14 @@ def document_for(record: Record, visit: Visit, statement: Statement, edition: Ed
     return Document(
         visit=visit.key,
         number=number,
-        seed=uid_from(record.secret, visit.key, number, statement.content, subjects),
+        seed=uid_from(record.secret, visit.key, number, view.content, subjects),
         issued_at=now(),
         patient=patient,
         replaces=_standing(record, latest) if latest else (),
         photographs=subjects,
-        content=statement.content,
+        content=view.content,
         edition=edition,
-        clears=statement.outcome.decision == "no-refer",
+        clears=view.outcome.decision == "no-refer",
     )
 
 
@@ -92,16 +90,15 @@ def withdrawal_of(record: Record, latest: Document) -> Document:
 
 
 def note_document(record: Record, document: Document) -> None:
-    with transaction(record.database):
-        values = (document.visit, document.number, encode(document))
-        record.database.execute("INSERT OR IGNORE INTO documents VALUES (?, ?, ?)", values)
+    with record.adding():
+        record.outbox.note_document(document.visit, document.number, document)
         if document.content:
-            note_edition(record, document.visit, document.content, document.edition)
+            record.outbox.note_edition(document.visit, document.content, document.edition)
 
 
 def _standing(record: Record, latest: Document) -> tuple[tuple[str, str], ...]:
     """The latest, and every earlier one that an archive may still take for the current report."""
-    query = "SELECT coalesce(min(filed), ?) FROM deliveries WHERE visit = ? AND offered"
-    ((oldest,),) = record.database.execute(query, (latest.number, latest.visit)).fetchall()
+    filed = record.outbox.oldest_filed(latest.visit)
+    oldest = latest.number if filed is None else filed
     standing = (each for each in documents_of(record, latest.visit) if each.number >= oldest)
     return tuple((each.patient.study_uid, each.seed) for each in standing)

@@ -3,36 +3,28 @@
 import re
 import sys
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from datetime import date
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from tqdm import tqdm
 
 from funduscope.errors import FunduscopeError
 from funduscope.exports import destination, labels
 from funduscope.exports.documents import (
+    DicomOptions,
     Document,
-    Filing,
     document_for,
     note_document,
     require_highdicom,
 )
-from funduscope.exports.fhir import fhir_bundle
-from funduscope.exports.patient import doubt_about
-from funduscope.exports.statement import (
-    Edition,
-    Statement,
-    next_edition,
-    note_edition,
-    pseudonym,
-    statement_of,
-)  # fmt: skip
+from funduscope.exports.fhir import fhir_bundle, fhir_withdrawal
+from funduscope.exports.patient import reason_to_hold
 from funduscope.exports.tables import outcome_cells
-from funduscope.record.database import encode, transaction
-from funduscope.record.store import Record
-from funduscope.record.visit import Visit
-from funduscope.storage import write_json, write_table
+from funduscope.policy.visit import Visit
+from funduscope.record.outbox import Edition
+from funduscope.record.store import Record, Selection
+from funduscope.storage import printable, write_json, write_table
+from funduscope.views.editions import next_edition
+from funduscope.views.visit import VisitView, view_of
 
 OUTPUTS = {"labels": "labels.csv", "pdf": "pdf", "fhir": "fhir", "dicom": "dicom"}
 KEY = "anonymous-key.csv"
@@ -40,28 +32,11 @@ KEY_COLUMNS = ["report", "person", "visit"]
 CASE_COLUMNS = [
     "report", "person", "visit", "right_grade", "left_grade", "decision", "reviewed", "urgency",
     "retake", "oedema", "other_disease", "problems", "reason", "still_open", "model_decision",
+    "notes",
 ]  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Filters:
-    since: date | None = None
-    until: date | None = None
-    decisions: Sequence[str] = ()
-    reviewed: bool | None = None
-    new: bool = False
-    """Only what has not yet been exported as it now stands."""
-
-    def as_sql(self) -> tuple[str, list[object]]:
-        tests: dict[str, object] = {
-            "day >= ?": self.since and self.since.isoformat(),
-            "day <= ?": self.until and self.until.isoformat(),
-            "decision IN (SELECT value FROM json_each(?))": self.decisions
-            and encode(self.decisions),
-            "reviewed = ?": self.reviewed,
-        }
-        given = {test: value for test, value in tests.items() if value not in (None, (), [])}
-        return " AND ".join(["is_case", *given]), list(given.values())
+# In place of the content of a report that has been taken back.
+WITHDRAWN = "withdrawn"
+KEY_LENGTH = 12
 
 
 def export_results(
@@ -69,8 +44,9 @@ def export_results(
     out: Path,
     kinds: Collection[str],
     anonymous: bool = False,
-    filters: Filters | None = None,
-    filing: Filing | None = None,
+    selection: Selection | None = None,
+    only_new: bool = False,
+    options: DicomOptions | None = None,
 ) -> dict[str, int]:
     """Return how many rows or files of each kind were written."""
     if anonymous and destination.holds_anything(out):
@@ -81,112 +57,152 @@ def export_results(
     if "dicom" in kinds:
         require_highdicom()
     with Record(folder) as record, destination.staging(out) as scratch:
-        export = _Export(record, scratch, kinds, anonymous, filing or Filing())
-        return export.write(out, filters or Filters())
+        export = _Export(record, out, scratch, kinds, anonymous, options or DicomOptions())
+        return export.write(selection, only_new)
 
 
 class _Export:
     def __init__(
-        self, record: Record, scratch: Path, kinds: Collection[str], anonymous: bool, filing: Filing
+        self,
+        record: Record,
+        out: Path,
+        scratch: Path,
+        kinds: Collection[str],
+        anonymous: bool,
+        options: DicomOptions,
     ) -> None:
-        self.record, self.scratch, self.kinds, self.anonymous = record, scratch, kinds, anonymous
-        self.filing = filing
+        self.record, self.out, self.scratch = record, out, scratch
+        self.kinds, self.anonymous, self.options = kinds, anonymous, options
         self.documents: list[Document] = []
         self.reports = [kind for kind in kinds if kind != "labels"]
-        self.marks = [f"exported {kind}{' anonymously' * anonymous}" for kind in kinds]
         for kind in self.reports:
             (scratch / OUTPUTS[kind]).mkdir(exist_ok=True)
+        # Each anonymous export needs a new folder, so they all count as one.
+        self.place = "" if anonymous else record.pseudonym(printable(out.resolve()))
+        self.exported = {kind: self._exported_before(kind) for kind in kinds}
 
-    def write(self, out: Path, filters: Filters) -> dict[str, int]:
+    def write(self, selection: Selection | None, only_new: bool) -> dict[str, int]:
         record = self.record
         index, issued = [], []
         labelled: list[dict[str, object]] = []
-        visits = record.visits(*filters.as_sql())
-        for visit in tqdm(visits, "Exporting", unit="case", leave=False, disable=None):
-            statement = statement_of(record, visit, self.anonymous)
-            named = statement_of(record, visit) if self.anonymous else statement
-            edition = next_edition(record, visit, named)
-            if filters.new and self._was_exported(visit, statement):
+        for visit in tqdm(
+            record.visits(selection), "Exporting", unit="case", leave=False, disable=None
+        ):
+            view = view_of(record, visit, self.anonymous)
+            if only_new and all(
+                own.get(visit.key) == view.content for own in self.exported.values()
+            ):
                 continue
-            name = _file_name(statement)
+            edition = next_edition(
+                record, visit, view_of(record, visit) if self.anonymous else view
+            )
+            name = _file_name(view)
             if "labels" in self.kinds:
-                labelled += labels.label_rows(record, visit, statement, self.scratch)
+                labelled += labels.label_rows(record, visit, view, self.scratch)
             if {"pdf", "fhir"} & set(self.kinds):
-                self._write_reports(statement, edition, name)
+                self._write_reports(view, edition, name)
             if "dicom" in self.kinds and visit.photographs:
-                self._write_dicom(visit, statement, edition, name)
-            about = {"report": name, "person": statement.person, "visit": statement.identity.visit}
-            index.append(outcome_cells(visit) | about)
-            issued.append((visit.key, statement.content, edition))
+                self._write_dicom(visit, view, edition, name)
+            index.append(outcome_cells(visit, view) | {"report": name})
+            issued.append((visit.key, view.content, edition))
+        current = set(record.keys())
+        withdrawn = self._write_withdrawals(current, only_new)
         write_table(self.scratch / destination.INDEX, CASE_COLUMNS, index)
         if "labels" in self.kinds:
             write_table(self.scratch / OUTPUTS["labels"], labels.COLUMNS, labelled)
 
         # Reports that were new last time may not have been collected yet.
-        keys = record.database.execute("SELECT key FROM visits") if filters.new else ()
-        standing = {pseudonym(record, key) for (key,) in keys}
-        destination.publish(self.scratch, out, self.kinds, lambda name: name[-12:] in standing)
-        self._remember(issued)
+        unchanged = current - {key for key, _, _ in issued} if only_new else set()
+        kept = set(map(record.pseudonym, unchanged))
+        taken_back = {
+            record.pseudonym(key) for key in self.exported.get("fhir", {}).keys() - current
+        }
+
+        def is_kept(name: str) -> bool:
+            key = name[-KEY_LENGTH:]
+            return key in kept or (name == f"{WITHDRAWN}_{key}" and key in taken_back)
+
+        destination.publish(self.scratch, self.out, self.kinds, is_kept)
+        self._remember(issued, withdrawn)
         counts = {"labels": len(labelled), "dicom": len(self.documents)}
         return {kind: counts.get(kind, len(index)) for kind in self.kinds}
 
-    def _write_reports(self, statement: Statement, edition: Edition, name: str) -> None:
+    def _stored_kind(self, kind: str) -> str:
+        return f"{kind} anonymously" if self.anonymous else kind
+
+    def _exported_before(self, kind: str) -> dict[str, str]:
+        """By visit, what this folder has had. It may hold what went to a place unknown."""
+        outbox, stored = self.record.outbox, self._stored_kind(kind)
+        listed = {
+            PurePosixPath(name).stem[-KEY_LENGTH:] for name in destination.earlier_reports(self.out)
+        }
+        unplaced = outbox.exported("", stored).items() if listed else ()
+        here = {key: content for key, content in unplaced if self.record.pseudonym(key) in listed}
+        return here | outbox.exported(self.place, stored)
+
+    def _write_reports(self, view: VisitView, edition: Edition, name: str) -> None:
         from funduscope.exports.pdf import pdf_report
 
-        pdf = pdf_report(self.record, statement, edition)
+        pdf = pdf_report(self.record, view, edition)
         if "pdf" in self.kinds:
             (self.scratch / "pdf" / f"{name}.pdf").write_bytes(pdf)
         if "fhir" in self.kinds:
-            write_json(self.scratch / "fhir" / f"{name}.json", fhir_bundle(statement, edition, pdf))
+            write_json(self.scratch / "fhir" / f"{name}.json", fhir_bundle(view, edition, pdf))
 
-    def _write_dicom(self, visit: Visit, statement: Statement, edition: Edition, name: str) -> None:
+    def _write_dicom(self, visit: Visit, view: VisitView, edition: Edition, name: str) -> None:
         from funduscope.exports.dicom import report_files
 
-        if doubt := doubt_about(self.record, visit):
-            tqdm.write(f"No DICOM for {name}, as {doubt.words}.", sys.stderr)
+        if hold := reason_to_hold(self.record, visit):
+            tqdm.write(f"No DICOM for {name}, as {hold.words}.", sys.stderr)
             return
-        document = document_for(self.record, visit, statement, edition)
-        files = report_files(self.record, visit, statement, document, self.filing)
-        for kind, content in files.items():
+        document = document_for(self.record, visit, view, edition)
+        for kind, content in report_files(self.record, view, document, self.options).items():
             (self.scratch / "dicom" / f"{kind}_{name}.dcm").write_bytes(content)
         self.documents.append(document)
 
-    def _was_exported(self, visit: Visit, statement: Statement) -> bool:
-        return all(statement.content in self.record.marks(mark, visit.key) for mark in self.marks)
+    def _write_withdrawals(self, current: set[str], only_new: bool) -> list[str]:
+        """For each visit that this folder has had as FHIR, and that is no longer there."""
+        sent = {} if self.anonymous else self.exported.get("fhir", {})
+        vanished = [k for k in sent.keys() - current if sent[k] != WITHDRAWN or not only_new]
+        for key in map(self.record.pseudonym, vanished):
+            write_json(self.scratch / "fhir" / f"{WITHDRAWN}_{key}.json", fhir_withdrawal(key))
+        return vanished
 
-    def _remember(self, issued: Sequence[tuple[str, str, Edition]]) -> None:
+    def _remember(
+        self, issued: Sequence[tuple[str, str, Edition]], withdrawn: Sequence[str]
+    ) -> None:
         record = self.record
         if record.is_read_only:
             lost = f"no {KEY} was written" if self.anonymous else "it will not recall this export"
             print(f"{record.folder} is read-only, so {lost}.", file=sys.stderr)
             return
-        with transaction(record.database):
+        with record.adding():
             for document in () if self.anonymous else self.documents:
                 note_document(record, document)
-            # What was held back is new again once its patient is known.
-            held = {visit for visit, _, _ in issued} - {each.visit for each in self.documents}
+            as_dicom = {document.visit for document in self.documents}
             for visit, content, edition in issued:
                 if self.reports and not self.anonymous:
-                    note_edition(record, visit, content, edition)
-                for mark in self.marks:
-                    if "dicom" in mark and visit in held:
-                        continue
-                    query = "DELETE FROM marks WHERE kind = ? AND subject = ?"
-                    record.database.execute(query, (mark, visit))
-                    record.mark(mark, [visit], content)
+                    record.outbox.note_edition(visit, content, edition)
+                for kind in self.kinds:
+                    # What was held back is new again once its patient is known.
+                    if kind != "dicom" or visit in as_dicom:
+                        record.outbox.note_exported(
+                            self.place, self._stored_kind(kind), visit, content
+                        )
+            for visit in withdrawn:
+                for kind in self.kinds:
+                    record.outbox.note_exported(self.place, kind, visit, WITHDRAWN)
         if self.anonymous:
             write_key(record)
 
 
 def write_key(record: Record) -> None:
     """Who is who in anonymous exports. It stays with the results, which are not for sharing."""
-    found = record.database.execute("SELECT key, title, label FROM visits WHERE is_case").fetchall()
-    rows = ((pseudonym(record, key), title, label) for key, title, label in found)
+    rows = ((record.pseudonym(key), title, label) for key, title, label in record.titles())
     cells = (dict(zip(KEY_COLUMNS, row, strict=True)) for row in rows)
     write_table(record.folder / KEY, KEY_COLUMNS, cells)
 
 
-def _file_name(statement: Statement) -> str:
-    about = f"{statement.person or statement.file} {statement.identity.visit}"
-    readable = "" if statement.anonymous else about
-    return "_".join([*re.findall(r"[\w-]+", readable[:50]), statement.key]).lstrip("-")
+def _file_name(view: VisitView) -> str:
+    readable = "" if view.anonymous else f"{view.person or view.file} {view.identity.visit}"
+    return "_".join([*re.findall(r"[\w-]+", readable[:50]), view.key]).lstrip("-")

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from funduscope.errors import FunduscopeError
-from funduscope.exports.statement import Statement, pseudonym
-from funduscope.grading.problems import UNFIT
-from funduscope.record.facts import EyeGrade, Photograph, Review
-from funduscope.record.store import Record, original_bytes, redraw
-from funduscope.record.visit import Visit
+from funduscope.grading.problems import Effect, with_effect
+from funduscope.policy.facts import Photograph
+from funduscope.policy.judgement import Judgement
+from funduscope.policy.reviews import FINDINGS, Grade, Review, of_kind
+from funduscope.policy.visit import Visit
+from funduscope.record.pictures import original_bytes, redraw
+from funduscope.record.store import Record
 from funduscope.storage import printable
+from funduscope.views.visit import VisitView, text_of
 
 COLUMNS = [
     "file", "grade", "person", "visit", "eye", "blind", "picked", "blind_grade", "model_grade",
@@ -21,53 +24,65 @@ MAX_SHARED_SIDE = 2048
 
 
 def label_rows(
-    record: Record, visit: Visit, statement: Statement, out: Path
+    record: Record, visit: Visit, view: VisitView, out: Path
 ) -> Iterator[dict[str, object]]:
-    """For an anonymous statement, this also writes copies of the photographs under `out`."""
-    for photograph in visit.photographs:
-        review = visit.grade_of(photograph)
-        if review is None or not isinstance(said := review.said, EyeGrade):
-            continue
-        # An eye's grade says nothing of a form or a screenshot that was filed with it.
-        is_unfit = not UNFIT.keys().isdisjoint(photograph.result.problems)
-        if is_unfit and (statement.anonymous or len(review.subjects) > 1):
-            continue
-        blind = [each for each in visit.grades_of(photograph) if each.blind]
-        blind.sort(key=lambda each: each.stage == "first")
-        is_sampled = record.marks("sample", photograph.subject)
-        has_findings = review.visit and said.grade is not None  # Format 1 asked for none.
-        row: dict[str, object] = {
-            "file": _shared_copy(record, photograph, out)
-            if statement.anonymous
-            else printable(_surviving_file(record, photograph)),
-            "grade": _label(review),
-            "person": statement.person,
-            "visit": statement.identity.visit,
-            "eye": photograph.identity.eye,
-            "blind": "yes" if blind else "no",
-            "picked": "random sample" if is_sampled else review.picked,
-            "blind_grade": _label(blind[-1] if blind else None),
-            "model_grade": photograph.result.grade,
-            "model_decision": photograph.result.decision,
-            "oedema": int(said.oedema) if has_findings else None,
-            "other": int(said.other) if has_findings else None,
-            "grader_1": _label(visit.grade_of(photograph, ("first",))),
-            "grader_2": _label(visit.grade_of(photograph, ("second",))),
-        }
-        private = {"reviewer": review.reviewer, "reviewed_at": review.at, "note": said.note}
-        if row["file"]:
-            yield row if statement.anonymous else row | private
+    """For an anonymous view, this also writes copies of the photographs under `out`."""
+    readers = {"grader_1": visit.reading_of("first"), "grader_2": visit.reading_of("second")}
+    grades = of_kind(visit.reviews, Grade)
+    for eye in view.eyes:
+        for photograph in eye.photographs:
+            if not (review := _gravest_grade(visit.judgement, photograph)):
+                continue
+            # An eye's grade says nothing of a form or a screenshot that was filed with it.
+            is_unfit = with_effect(photograph.result.problems, Effect.UNFIT, Effect.UNSEEN)
+            if is_unfit and (view.anonymous or len(review.subjects) > 1):
+                continue
+            blind = [g for g in grades if g.blind and photograph.subject in g.subjects]
+            blind.sort(key=lambda grade: grade.stage == "first")
+            is_sampled = record.reviews.flagged("sample", photograph.subject)
+            row: dict[str, object] = {
+                "file": _shared_copy(record, photograph, out)
+                if view.anonymous
+                else printable(_surviving_file(record, photograph)),
+                "grade": _label(review),
+                "person": view.person,
+                "visit": view.identity.visit,
+                "eye": photograph.eye,
+                "blind": "yes" if review.blind else "no",
+                "picked": "random sample" if is_sampled else review.picked,
+                "blind_grade": _label(blind[-1] if blind else None),
+                "model_grade": photograph.result.grade,
+                "model_decision": photograph.result.decision,
+                **{name: _label(_gravest_grade(own, photograph)) for name, own in readers.items()},
+            }
+            for finding in FINDINGS:
+                is_seen = visit.judgement.is_marked(photograph, finding)
+                if is_seen or not (review.said.imported or review.said.grade is None):
+                    row[finding] = int(is_seen)
+            if not view.anonymous:
+                row |= {"reviewer": review.reviewer, "reviewed_at": review.at}
+            if row["file"]:
+                yield row | {"note": text_of(eye.notes)}
 
 
-def _label(review: Review | None) -> int | str:
-    if review is None or not isinstance(review.said, EyeGrade):
+def _gravest_grade(judgement: Judgement, photograph: Photograph) -> Review[Grade] | None:
+    def severity(review: Review[Grade]) -> tuple[float, int]:
+        """Ungradable is graver than any grade that would clear the eye."""
+        grade, referable = review.said.grade, judgement.task.referable
+        return min(referable, default=0) - 0.5 if grade is None else grade, review.id
+
+    return max(judgement.grades_of(photograph), key=severity, default=None)
+
+
+def _label(review: Review[Grade] | None) -> int | str:
+    if review is None:
         return ""
     return "ungradable" if review.said.grade is None else review.said.grade
 
 
 def _surviving_file(record: Record, photograph: Photograph) -> Path:
     """Once the original has gone, its path may hold somebody else's photograph."""
-    kept = record.picture_path(photograph.digest, photograph.model).absolute()
+    kept = record.pictures.path_of(photograph).absolute()
     is_gone = photograph.gone or (kept.exists() and not photograph.path.exists())
     return kept if is_gone else photograph.path
 
@@ -84,7 +99,7 @@ def _shared_copy(record: Record, photograph: Photograph, out: Path) -> str:
         if not content:
             print(f"{photograph.path} is left out of the labels: {error}.", file=sys.stderr)
             return ""
-    name = f"images/{pseudonym(record, str(photograph.id))}.jpg"
+    name = f"images/{record.pseudonym(str(photograph.id))}.jpg"
     (out / name).parent.mkdir(exist_ok=True)
     (out / name).write_bytes(content)
     return name

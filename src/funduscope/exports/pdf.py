@@ -1,4 +1,4 @@
-"""A statement as a one-page PDF."""
+"""A view as a one-page PDF."""
 
 import importlib.util
 import io
@@ -19,13 +19,14 @@ from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Paragraph
 
-from funduscope.drawing.overlay import from_jpeg, to_jpeg, with_evidence
 from funduscope.drawing.pictures import CROPS, crop_strip
-from funduscope.exports.statement import HEADLINES, Edition, EyeStatement, Statement
+from funduscope.grading.problems import describe
 from funduscope.photos.header import name_parts
-from funduscope.record.facts import Review
-from funduscope.record.reasons import describe
+from funduscope.photos.overlay import from_jpeg, to_jpeg, with_evidence
+from funduscope.policy.reviews import AnyReview
+from funduscope.record.outbox import Edition
 from funduscope.record.store import Record
+from funduscope.views.visit import HEADLINES, EyeView, VisitView
 
 MARGIN, GAP, PICTURE_SIDE, EVIDENCE_PIXELS = 40, 16, 205, 448
 WIDTH = A4[0] - 2 * MARGIN
@@ -41,17 +42,17 @@ STATES = {
 rl_config.useA85 = 0
 
 
-def pdf_report(record: Record, statement: Statement, edition: Edition) -> bytes:
-    count = max(2, len(statement.eyes))
+def pdf_report(record: Record, view: VisitView, edition: Edition) -> bytes:
+    count = max(2, len(view.eyes))
     column = (WIDTH - GAP * (count - 1)) / count
-    is_neutral = statement.outcome.decision == "no-refer" and not statement.person
-    colour = GREY if is_neutral else COLOURS.get(statement.outcome.decision or "", GREY)
+    is_neutral = view.outcome.decision == "no-refer" and not view.person
+    colour = GREY if is_neutral else COLOURS.get(view.outcome.decision or "", GREY)
     blocks = [
-        _Block([[_text(TITLE, 16, bold=True), *_about(statement)]], WIDTH),
-        _Block([_banner(statement, edition)], WIDTH, colour),
-        _Block([_eye_words(eye, statement) for eye in statement.eyes], column),
-        _Block([_eye_pictures(record, eye, statement, column) for eye in statement.eyes], column),
-        _Block([_limits(statement, edition)], WIDTH),
+        _Block([[_text(TITLE, 16, bold=True), *_about(view)]], WIDTH),
+        _Block([_banner(view, edition)], WIDTH, colour),
+        _Block([_eye_words(eye, view) for eye in view.eyes], column),
+        _Block([_eye_pictures(record, eye, view, column) for eye in view.eyes], column),
+        _Block([_limits(view, edition)], WIDTH),
     ]
     content = io.BytesIO()
     page = Canvas(content, pagesize=A4)
@@ -106,15 +107,15 @@ class _Picture(Flowable):
         self.canv.drawImage(_Jpeg(io.BytesIO(self.jpeg)), 0, 0, self.width, self.height)
 
 
-def _about(statement: Statement) -> list[Paragraph]:
-    if statement.anonymous:
-        return [_text(f"Anonymous case {statement.key}", 11)]
-    who = statement.identity
-    person = f"Person: {statement.person}" if statement.person else "Person not known"
+def _about(view: VisitView) -> list[Paragraph]:
+    if view.anonymous:
+        return [_text(f"Anonymous case {view.key}", 11)]
+    who = view.identity
+    person = f"Person: {view.person}" if view.person else "Person not known"
     family, *rest = name_parts(who.name)
     name = ", ".join(filter(None, [family, " ".join(filter(None, rest))]))
     lines = [
-        [person, statement.file, name, who.birth_date and f"Born: {who.birth_date}"],
+        [person, view.file, name, who.birth_date and f"Born: {who.birth_date}"],
         [
             who.visit and f"Visit: {who.visit}",
             who.accession and f"Accession: {who.accession}",
@@ -124,65 +125,61 @@ def _about(statement: Statement) -> list[Paragraph]:
     return [_text(" · ".join(filter(None, line)), 11) for line in lines if any(line)]
 
 
-def _banner(statement: Statement, edition: Edition) -> list[Paragraph]:
-    states = [STATES["final" if statement.reviewed else "preliminary"]]
-    states += [STATES["amended"]] * (edition.status == "amended")
-    outcome, ruling = statement.outcome, statement.ruling
-    headline = statement.headline
-    if statement.retake:
+def _banner(view: VisitView, edition: Edition) -> list[Paragraph]:
+    states = [STATES["final" if view.reviewed else "preliminary"]]
+    if edition.status == "amended":
+        states.append(STATES["amended"])
+    outcome, headline = view.outcome, view.headline
+    if view.retake:
         lead = "Incomplete" if outcome.decision == "retake" else headline
-        headline = f"{lead}. {statement.retake}"
+        headline = f"{lead}. {view.retake}"
     lines = [
-        ". ".join(filter(None, [*states, statement.still_open, _sentence(outcome.reason)])) + "."
+        ". ".join(filter(None, [*states, view.open_sentence, _sentence(outcome.reason)])) + "."
     ]
-    if note := statement.note_of(ruling):
-        lines.append(f"Note: {note}")
-    if ruling:
-        lines[-1] += f" ({_signature(statement, ruling)})"
+    lines += [f"{_sentence(doubt.words)}." for doubt in view.doubts]
+    lines += [f"Outcome set by {_signature(view, ruling)}." for ruling in view.rulings]
+    lines += [f"Note: {note.said.text} ({_signature(view, note)})" for note in view.notes]
     return [_text(headline, 17, True, "white"), *(_text(each, colour="white") for each in lines)]
 
 
-def _eye_words(eye: EyeStatement, statement: Statement) -> list[Paragraph]:
+def _eye_words(eye: EyeView, view: VisitView) -> list[Paragraph]:
     decision = eye.outcome.decision
     words = [
         _text(eye.title, 10, colour=GREY),
-        _text(_sentence(eye.grade_in_words(statement.task)), 14, bold=True),
+        _text(_sentence(eye.grade), 14, bold=True),
     ]
-    if decision and statement.person:
+    if decision and view.person:
         words.append(_text(HEADLINES[decision], colour=COLOURS[decision]))
     if eye.shown is None:
         return words
     result, notes = eye.shown.result, []
-    if statement.task.is_retinopathy or {eye.oedema, eye.other} != {"not assessed"}:
-        notes.append(f"Macular oedema: {eye.oedema}. Other disease: {eye.other}.")
-    if eye.review:
-        notes.append(f"Graded by {_signature(statement, eye.review)}.")
-    if note := statement.note_of(eye.review):
-        notes.append(f"Note: {note}")
+    if view.task.is_retinopathy or {eye.outcome.oedema, eye.outcome.other} != {"not assessed"}:
+        notes.append(f"Macular oedema: {eye.outcome.oedema}. Other disease: {eye.outcome.other}.")
+    signatures = dict.fromkeys(_signature(view, grade) for grade in eye.grades)
+    notes += [f"Graded by {signature}." for signature in signatures]
+    notes += [f"Note: {note.said.text} ({_signature(view, note)})" for note in eye.notes]
     chances = {"referable disease": result.p_referable, "oedema": result.p_oedema}
     said = [result.label or result.status]
     said += [f"chance of {what} {_percent(p)}" for what, p in chances.items() if p is not None]
     # A decoder's own words may quote the file.
-    reason = describe(result.problems) if statement.anonymous else result.reason
+    reason = describe(result.problems) if view.anonymous else result.reason
     notes += [f"Model: {'; '.join(said)}.", _sentence(reason)]
-    if eye.photographs > 1:
-        notes.append(f"The gravest of {eye.photographs} photographs is shown.")
+    if (count := len({photograph.subject for photograph in eye.photographs})) > 1:
+        notes.append(f"The gravest of {count} photographs is shown.")
     return words + [_text(note, 8) for note in notes if note]
 
 
-def _eye_pictures(
-    record: Record, eye: EyeStatement, statement: Statement, width: float
-) -> list[Flowable]:
+def _eye_pictures(record: Record, eye: EyeView, view: VisitView, width: float) -> list[Flowable]:
     photograph, side = eye.shown, min(width, PICTURE_SIDE)
     if photograph is None:
         return []
     # What the gate refused may be a form or a screenshot, with a name on it.
-    is_withheld = statement.anonymous and photograph.result.status != "graded"
+    is_withheld = view.anonymous and photograph.result.status != "graded"
     jpeg = None if is_withheld else record.picture(photograph)
     if jpeg is None:
         return [_text("The photograph cannot be shown.", 8, colour=GREY)]
     pictures: list[Flowable] = [_Picture(jpeg, side, side)]
-    result, (levels, oedema) = photograph.result, record.levels(photograph)
+    result, (levels, oedema) = photograph.result, record.files.levels(photograph.digest)
     if levels is None or result.frame is None:
         return pictures
     layer = levels[-1 if record.task.diseased else result.grade]
@@ -197,26 +194,29 @@ def _eye_pictures(
     return pictures
 
 
-def _limits(statement: Statement, edition: Edition) -> list[Paragraph]:
-    task = statement.task
+def _limits(view: VisitView, edition: Edition) -> list[Paragraph]:
+    task = view.task
     referable = ", ".join(task.classes[index] for index in task.referable) or "no class"
-    has_oedema = any(eye.oedema != "not assessed" for eye in statement.eyes)
-    limits = (
-        f"For {statement.notice}. A result of no referral does not rule disease out, and accuracy "
-        "differs between cameras. Blue and green mark where the model found evidence of disease"
-        f"{', and violet of oedema' * has_oedema}; they are not outlines of lesions. "
-        f"Referable: {referable}{', or macular oedema' * has_oedema}."
+    has_oedema = any(eye.outcome.oedema != "not assessed" for eye in view.eyes)
+    violet, or_oedema = (
+        (", and violet of oedema", ", or macular oedema") if has_oedema else ("", "")
     )
-    about = f"Report {statement.key}, edition {edition.number}, written {date.today()}."
+    limits = (
+        f"For {view.notice}. A result of no referral does not rule disease out, and accuracy "
+        "differs between cameras. Blue and green mark where the model found evidence of disease"
+        f"{violet}; they are not outlines of lesions. "
+        f"Referable: {referable}{or_oedema}."
+    )
+    about = f"Report {view.key}, edition {edition.number}, written {date.today()}."
     return [
         _text("Limits of use", 9, bold=True),
         _text(limits, 8),
-        _text(f"Model {statement.model}. {about}", 8, colour=GREY),
+        _text(f"Model {view.model}. {about}", 8, colour=GREY),
     ]
 
 
-def _signature(statement: Statement, review: Review) -> str:
-    return "a reviewer" if statement.anonymous else f"{review.reviewer}, {review.at[:10]}"
+def _signature(view: VisitView, review: AnyReview) -> str:
+    return "a reviewer" if view.anonymous else f"{review.reviewer}, {review.at[:10]}"
 
 
 def _percent(probability: float) -> str:

@@ -5,31 +5,28 @@ from pathlib import Path
 
 from funduscope.drawing.pages import script_modules, write_page
 from funduscope.drawing.pictures import CROPS, MAPS, evidence_png
-from funduscope.exports.cases import answered_case, describe_model
-from funduscope.exports.folder import REPORT
-from funduscope.record import rows
-from funduscope.record.facts import Photograph, now
-from funduscope.record.store import BY_GRAVITY, Record
-from funduscope.record.summary import Summary
+from funduscope.policy.facts import Photograph, now
+from funduscope.record.store import Record
 from funduscope.storage import printable, write_bytes
+from funduscope.views.case import answered_case, describe_model
+from funduscope.views.summary import Summary
 
 MAX_SKIPPED_LISTED = 200
 SCRIPTS = Path(__file__).parents[1] / "drawing" / "templates" / "report"
 
 
-def write_report(record: Record, summary: Summary) -> None:
-    strays = rows.photographs(record.database, "p.status = 'skipped' AND l.gone IS NULL")
-    skipped = [(printable(each.path), each.result.reason) for each in strays]
+def write_report(record: Record, summary: Summary, path: Path) -> None:
+    skipped = [(printable(file.path), file.result.reason) for file in record.files.skipped()]
     stem = partial(_draw_evidence, record)
     write_page(
-        record.folder / REPORT,
+        path,
         "report.html",
         summary=summary,
         model=describe_model(record),
         modules=script_modules(SCRIPTS),
         written=now(),
         cases=(
-            answered_case(record, visit, stem, CROPS) for visit in record.visits(order=BY_GRAVITY)
+            answered_case(record, visit, stem, CROPS) for visit in record.visits(by_gravity=True)
         ),
         skipped=skipped[:MAX_SKIPPED_LISTED],
     )
@@ -37,11 +34,11 @@ def write_report(record: Record, summary: Summary) -> None:
 
 def _draw_evidence(record: Record, photograph: Photograph) -> str | None:
     """Put the maps beside the stored picture, and return where they all are."""
-    picture = record.picture_path(photograph.digest, photograph.model)
+    picture = record.pictures.path_of(photograph)
     if not picture.exists():
         return None
     if not picture.with_suffix(".disease.png").exists():
-        maps = zip(MAPS, record.levels(photograph), strict=True)
+        maps = zip(MAPS, record.files.levels(photograph.digest), strict=True)
         # The disease map comes last, as it is the sign that all are there.
         for kind, levels in reversed(list(maps)):
             if levels is not None:

@@ -9,24 +9,21 @@ from collections.abc import Iterator, Mapping, Sequence
 import filelock
 import msgspec
 
-from funduscope import __version__
+from funduscope.grading.problems import describe
 from funduscope.grading.result import Result
-from funduscope.record import reasons
-from funduscope.record.database import transaction
-from funduscope.record.facts import EYES, Photograph
-from funduscope.record.policy import Reading
-from funduscope.record.rows import decode_result
+from funduscope.policy.facts import Photograph
+from funduscope.policy.visit import Visit
 from funduscope.record.store import Record
-from funduscope.record.summary import notice_for
-from funduscope.record.visit import Visit
 from funduscope.storage import csv_text, digest_of, printable, put_table, scratch_for
+from funduscope.views.summary import notice_for
+from funduscope.views.visit import VisitView, text_of, view_of
 
 NAMES = IMAGES, PEOPLE, REGIONS, EARLIER = "images.csv", "people.csv", "regions.csv", "earlier.csv"
 FINDINGS = ["p_oedema", "p_other", "side", "macula", "problems", "urgency"]
 PEOPLE_COLUMNS = [
     "person", "visit", "left_grade", "right_grade", "decision", "reason", "left_decision",
     "right_decision", "photographs", "file", "notice", "urgency", "retake", "oedema",
-    "other_disease", "problems", "reviewed", "still_open", "model_decision",
+    "other_disease", "problems", "reviewed", "still_open", "model_decision", "notes",
 ]  # fmt: skip
 REGION_COLUMNS = ["file", "rank", "x", "y", "width", "height", "share"]
 VISITS_AT_ONCE = 1000
@@ -41,32 +38,30 @@ def write_tables(record: Record) -> None:
             _write(record, name, columns[name])
 
 
-def outcome_cells(visit: Visit) -> Cells:
+def outcome_cells(visit: Visit, view: VisitView) -> Cells:
     """What people.csv and an export's cases.csv both say."""
-    outcome = visit.outcome
-    by_eye = [code for each in outcome.eyes.values() for code in each.problems]
+    outcome = view.outcome
+    notes = [f"{eye.title}: {text_of(eye.notes)}" for eye in view.eyes if eye.notes]
     cells: Cells = {
+        "person": view.person,
+        "visit": view.identity.visit,
         "decision": outcome.decision,
         "reason": outcome.reason,
         "urgency": outcome.urgency,
         "retake": outcome.retake,
-        "oedema": _eyes_with(visit, "oedema", "seen-oedema"),
-        "other_disease": _eyes_with(visit, "other-disease", "seen-other"),
-        "problems": " ".join(dict.fromkeys([*by_eye, *outcome.problems])),
-        "reviewed": "yes" if visit.is_reviewed else "no",
-        "still_open": visit.still_open.removeprefix("Still open: "),
+        "oedema": view.eyes_with("oedema", "present"),
+        "other_disease": view.eyes_with("other", "present", "possible"),
+        "problems": " ".join(view.problems),
+        "reviewed": "yes" if view.reviewed else "no",
+        "still_open": view.still_open,
         "model_decision": visit.model_outcome.decision,
+        "notes": " / ".join(filter(None, [text_of(view.notes), *notes])),
     }
-    for eye in (each for each in EYES if each in outcome.eyes):
-        cells[f"{eye}_grade"] = outcome.eyes[eye].grade
-        if visit.person and outcome.decision:
-            cells[f"{eye}_decision"] = outcome.eyes[eye].decision
+    for eye in view.eyes:
+        cells[f"{eye.eye}_grade"] = eye.outcome.grade
+        if view.person and outcome.decision:
+            cells[f"{eye.eye}_decision"] = eye.outcome.decision
     return cells
-
-
-def _eyes_with(visit: Visit, *codes: str) -> str:
-    eyes = [eye for eye, own in visit.outcome.eyes.items() if set(codes) & set(own.problems)]
-    return "both" if set(EYES) <= set(eyes) else (eyes[0] or "unknown") if eyes else ""
 
 
 def _columns(classes: int) -> dict[str, list[str]]:
@@ -84,43 +79,27 @@ def _columns(classes: int) -> dict[str, list[str]]:
 
 
 def _update_rows(record: Record, columns: Mapping[str, Sequence[str]]) -> None:
-    database = record.database
-    layout = hashlib.sha256(repr((__version__, columns)).encode()).hexdigest()
-    if record.fact("table layout") != layout:
-        with transaction(database):
-            database.execute("DELETE FROM table_rows")
-            record.set_fact("table layout", layout)
-            record.set_fact("tabled", "0")
-    while int(record.fact("tabled") or 0) < record.revision():
+    while record.table_rows.are_behind():
         with record.writing():
-            record.settle()
-            order = f"revision LIMIT {VISITS_AT_ONCE}"
-            visits = list(record.visits("revision > ?", (int(record.fact("tabled") or 0),), order))
-            for visit in visits:
-                model = next((each.model for each in visit.photographs), None)
-                notice = notice_for(record.settings(model))
-                for name, position, cells in _rows(record, visit, notice):
+            for visit in filter(
+                None, map(record.visit, record.table_rows.take_changed(VISITS_AT_ONCE))
+            ):
+                for name, position, cells in _rows(record, visit):
                     text = csv_text(columns[name], cells).encode(errors="backslashreplace")
-                    values = (name, position, visit.revision, text)
-                    database.execute("INSERT INTO table_rows VALUES (?, ?, ?, ?)", values)
-            is_last = len(visits) < VISITS_AT_ONCE
-            record.set_fact("tabled", str(record.revision() if is_last else visits[-1].revision))
+                    record.table_rows.add(name, position, visit.revision, text)
 
 
-def _rows(record: Record, visit: Visit, notice: str) -> Iterator[tuple[str, bytes, list[Cells]]]:
+def _rows(record: Record, visit: Visit) -> Iterator[tuple[str, bytes, list[Cells]]]:
     """Each table's name, a place in its order, and the rows that go there."""
+    notice = notice_for(record.settings(next((p.model for p in visit.photographs), None)))
     if visit.is_case:
-        cells = outcome_cells(visit) | {
-            "person": visit.person,
-            "visit": visit.label,
-            "photographs": len({each.subject for each in visit.photographs}),
+        cells = outcome_cells(visit, view_of(record, visit)) | {
+            "photographs": len({photograph.subject for photograph in visit.photographs}),
             "file": "" if visit.person else printable(visit.files[0].path),
             "notice": notice,
         }
         name = "\0".join([visit.person, visit.label, str(cells["file"]), visit.key])
         yield PEOPLE, name.encode(errors="replace"), [cells]
-    ids = (each.id for each in visit.photographs)
-    readings = dict(zip(ids, visit.model_outcome.readings, strict=False))
     for file in visit.files:
         position = os.fsencode(file.path) + b"\0%012d" % file.id
         cells = _photograph_cells(visit, file, file.result) | {"notice": notice}
@@ -129,10 +108,11 @@ def _rows(record: Record, visit: Visit, notice: str) -> Iterator[tuple[str, byte
         if file.retired:
             yield EARLIER, position + b"+", [cells | {"retired": file.retired}]
         elif not (file.gone and file.result.status == "skipped"):
-            yield IMAGES, position, [cells | _misfiling(file.result, readings.get(file.id))]
+            yield IMAGES, position, [cells | _filing_cells(visit, file)]
         if file.result.regions and not file.retired:
             regions = enumerate(map(msgspec.structs.asdict, file.result.regions), start=1)
-            yield REGIONS, position, [{"file": cells["file"], "rank": n, **e} for n, e in regions]
+            rows = [{"file": cells["file"], "rank": rank, **region} for rank, region in regions]
+            yield REGIONS, position, rows
 
 
 def _photograph_cells(visit: Visit, file: Photograph, result: Result) -> Cells:
@@ -153,40 +133,33 @@ def _photograph_cells(visit: Visit, file: Photograph, result: Result) -> Cells:
     }
 
 
-def _misfiling(result: Result, reading: Reading | None) -> Cells:
+def _filing_cells(visit: Visit, file: Photograph) -> Cells:
     """What the photograph's visit adds to the model's answer."""
-    added = [code for code in reading.problems if code not in result.problems] if reading else []
-    if not (added and reading):
-        return {}
-    reason = "; ".join(filter(None, [result.reason, reasons.describe(added)]))
-    return {"decision": reading.decision, "problems": " ".join(reading.problems), "reason": reason}
+    result, (decision, added) = file.result, visit.as_filed(file)
+    reason = "; ".join(filter(None, [result.reason, describe(added)]))
+    return {
+        "decision": decision,
+        "problems": " ".join([*result.problems, *added]),
+        "reason": reason,
+    }
 
 
 def _earlier_assessments(record: Record, visit: Visit, file: Photograph) -> Iterator[Cells]:
-    found = record.database.execute(
-        "SELECT a.model, a.at, a.result FROM assessments a JOIN photographs c USING (digest) "
-        "WHERE digest = ? AND a.id != c.assessment ORDER BY a.id",
-        (file.digest,),
-    )
-    for model, at, result in found.fetchall():
-        cells = _photograph_cells(visit, file, decode_result(result))
+    for model, at, result in record.files.earlier_assessments(file.digest):
+        cells = _photograph_cells(visit, file, result)
         why = "graded again" if model == file.model else "model changed"
         yield cells | {"model": model, "graded_at": at, "retired": why}
 
 
 def _write(record: Record, name: str, columns: Sequence[str]) -> None:
     path = record.folder / name
-    query = "SELECT text FROM table_rows WHERE name = ? ORDER BY position"
-    is_empty = not record.database.execute(f"{query} LIMIT 1", (name,)).fetchall()
-    if name == EARLIER and is_empty and not path.exists():
+    if name == EARLIER and record.table_rows.is_empty(name) and not path.exists():
         return
     digest = hashlib.sha256()
     with scratch_for(path) as scratch:
         with scratch.open("wb") as file:
             header = csv_text(columns, [dict(zip(columns, columns, strict=True))]).encode()
-            found = record.database.execute(query, (name,))
-            parts = iter(lambda: b"".join([row[0] for row in found.fetchmany(2000)]), b"")
-            for part in itertools.chain([header], parts):
+            for part in itertools.chain([header], record.table_rows.text_of(name)):
                 digest.update(part)
                 file.write(part)
         present = digest_of(path)

@@ -3,10 +3,10 @@
 import numpy as np
 from msgspec.structs import replace
 
-from funduscope.grading import problems
 from funduscope.grading.bundle import Settings
+from funduscope.grading.problems import Effect, describe, with_effect
 from funduscope.grading.result import Decision, Result, Urgency
-from funduscope.grading.task import FINDINGS
+from funduscope.grading.task import FINDINGS, Task
 from funduscope.photos.header import Eye
 from funduscope.photos.prepare import Prepared, is_framed
 
@@ -76,20 +76,27 @@ def conclude(result: Result, settings: Settings) -> Result:
             decision="refer" if referred else _short_of_referral(codes),
             urgency=_urgency(result, settings) if referred else None,
         )
-    return replace(result, problems=codes, reason=problems.describe(codes))
+    return replace(result, problems=codes, reason=describe(codes))
 
 
 def _short_of_referral(codes: tuple[str, ...]) -> Decision:
-    if any(code in problems.SIGNS or code in problems.DOUBTS for code in codes):
+    if with_effect(codes, Effect.SIGN, Effect.BORDERLINE, Effect.UNFAMILIAR):
         return "review"
     return "retake" if codes else "no-refer"
 
 
 def _urgency(result: Result, settings: Settings) -> Urgency | None:
-    assert settings.thresholds and result.probabilities is not None and result.grade is not None
-    if not settings.task.is_retinopathy:
-        return None
-    limit = settings.thresholds.urgent
-    if result.grade == PROLIFERATIVE or (limit and result.probabilities[PROLIFERATIVE] >= limit):
+    assert settings.thresholds and result.probabilities is not None
+    task, limit = settings.task, settings.thresholds.urgent
+    if task.is_retinopathy and limit and result.probabilities[PROLIFERATIVE] >= limit:
         return "urgent"
-    return "soon" if result.grade == SEVERE or "oedema" in result.problems else "routine"
+    return urgency_of(task, result.grade, has_oedema="oedema" in result.problems)
+
+
+def urgency_of(task: Task, grade: int | None, has_oedema: bool = False) -> Urgency | None:
+    """Of a referral, whether the model makes it or a reviewer."""
+    if not task.is_retinopathy:
+        return None
+    if grade == PROLIFERATIVE:
+        return "urgent"
+    return "soon" if grade == SEVERE or has_oedema else "routine"

@@ -10,12 +10,27 @@ from funduscope.grading.quality import Quality, crispness, measure_quality
 from funduscope.photos.prepare import Prepared
 
 MIN_FUNDUS_SIDE = 150
-# As multiples of the usual distance from the training photographs.
-FOREIGN, STRANGE, UNUSUAL, SHIFTED_BATCH = 3.2, 2.0, 1.65, 1.35
-# The same for a picture with no aperture, as other pictures and ultra-widefield ones have none.
-UNUSUAL_UNFRAMED = 1.45
-# Contrasts: below that of the outside of an eye, its least, above most retinas', and nearly all.
-MUTED, OUTER_EYE, LIVELY, BUSY = 0.009, 0.014, 0.016, 0.03
+
+
+class _Novelty(NamedTuple):
+    """As multiples of the usual distance from the training photographs."""
+
+    refuse_any: float = 3.2
+    refuse: float = 2.0
+    usual_max: float = 1.65
+    unframed_max: float = 1.45
+    """For a picture with no aperture, as other pictures and ultra-widefield ones have none."""
+    shifted_batch: float = 1.35
+
+
+class _Contrast(NamedTuple):
+    below_outer_eye: float = 0.009
+    outer_eye_min: float = 0.014
+    usual_max: float = 0.016
+    retina_max: float = 0.03
+
+
+NOVELTY, CONTRAST = _Novelty(), _Contrast()
 NEARLY_BLACK = 20
 # From these probabilities of disease on, a poor photograph is referred, and a strange one too.
 PLAIN_DISEASE, FLORID = 0.7, 0.9
@@ -50,29 +65,37 @@ def inspect(
     if novelty > _strangest_allowed(quality, p_referable, found):
         # A badly spoiled fundus is unfamiliar too, and its photographer needs the fault.
         faults = faults or (("blurred",) if _is_soft(quality, prepared) else ())
-        spoiled = faults and quality.contrast <= LIVELY and novelty <= FOREIGN
+        spoiled = (
+            faults and quality.contrast <= CONTRAST.usual_max and novelty <= NOVELTY.refuse_any
+        )
         return Verdict(True, faults if spoiled else (*faults[:1], "not-a-fundus"))
     if faults:
         return Verdict(p_referable < PLAIN_DISEASE, faults)
     doubts = tuple(_doubts(quality, prepared))
-    usual = UNUSUAL if quality.has_aperture else UNUSUAL_UNFRAMED
+    usual = NOVELTY.usual_max if quality.has_aperture else NOVELTY.unframed_max
     return Verdict(False, doubts or (("unfamiliar",) if novelty > usual else ()))
 
 
 def _strangest_allowed(quality: Quality, p_referable: float, found: Mapping[str, float]) -> float:
     """The sickest eyes look least like the training photographs, and must still be read."""
     # A dim fundus may seem to have no aperture, as its surround is hardly darker.
-    if not quality.has_aperture and quality.contrast > MUTED:
-        return UNUSUAL_UNFRAMED if quality.contrast > OUTER_EYE else UNUSUAL
-    if p_referable >= FLORID and quality.contrast <= BUSY:
-        return FOREIGN
-    if quality.contrast <= LIVELY:
-        return STRANGE
+    if not quality.has_aperture and quality.contrast > CONTRAST.below_outer_eye:
+        return (
+            NOVELTY.unframed_max if quality.contrast > CONTRAST.outer_eye_min else NOVELTY.usual_max
+        )
+    if p_referable >= FLORID and quality.contrast <= CONTRAST.retina_max:
+        return NOVELTY.refuse_any
+    if quality.contrast <= CONTRAST.usual_max:
+        return NOVELTY.refuse
     side = found.get("side", 0.5)
     if max(side, 1 - side) >= PLAIN_SIDE:
-        return FOREIGN
+        return NOVELTY.refuse_any
     # Other pictures often pass for another disease, so that excuses less.
-    return STRANGE if found.get("other", 0) >= FLORID and quality.contrast <= BUSY else UNUSUAL
+    return (
+        NOVELTY.refuse
+        if found.get("other", 0) >= FLORID and quality.contrast <= CONTRAST.retina_max
+        else NOVELTY.usual_max
+    )
 
 
 def _faults(quality: Quality) -> Iterator[str]:

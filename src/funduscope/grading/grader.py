@@ -4,26 +4,29 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
 from msgspec.structs import replace
 from PIL import Image
 
-from funduscope.drawing.overlay import to_jpeg
-from funduscope.errors import NotAPhoto, PhotoError, UnusablePhoto, needing_extra
-from funduscope.grading import gate, problems
-from funduscope.grading.bundle import FAMILIAR, NETWORK, Bundle
+from funduscope.errors import FunduscopeError, NotAPhoto, PhotoError, UnusablePhoto, needing_extra
+from funduscope.grading import gate
+from funduscope.grading.bundle import FAMILIAR, NETWORK, SHIPPED, Bundle, open_bundle
 from funduscope.grading.conclusion import conclude, finding_probabilities, with_findings
 from funduscope.grading.familiarity import distance
+from funduscope.grading.problems import Effect, with_effect
 from funduscope.grading.regions import with_maps
 from funduscope.grading.result import HeadOpinion, Result, Status, refusal
 from funduscope.grading.runtime import Network
 from funduscope.parallel import in_order
 from funduscope.photos import read
-from funduscope.photos.header import read_header
+from funduscope.photos.overlay import to_jpeg
 from funduscope.photos.prepare import Prepared, prepare, prepare_file
+from funduscope.photos.read_header import read_header
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -55,9 +58,9 @@ class Grader:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the bundle's place travels, so the other side must see the same folder."""
-        from funduscope.grading.reopen import place_of, reopen
-
-        return reopen, (place_of(self.bundle), self._version, self.device)
+        # Each installation has the shipped bundle in a place of its own.
+        place = None if self.bundle.folder == SHIPPED else str(self.bundle.folder)
+        return _reopen, (place, self._version, self.device)
 
     def to_torch(self) -> "Module":
         """The bundle's network as a PyTorch module, which takes bytes as `prepare` gives them."""
@@ -91,6 +94,8 @@ class Grader:
                 result = self.judge(prepare(_photo_of(photograph), size, self.task.is_fundus))
         except PhotoError as error:
             result = refusal_for(error)
+        except MemoryError:
+            result = refusal("unreadable", "no-memory")
         except OSError as error:  # Pillow reads an opened image's pixels only now.
             detail = f"the image is damaged or cut short ({error})"
             result = refusal("unreadable", "unreadable", detail=detail)
@@ -116,7 +121,7 @@ class Grader:
         examined = None
         for frame in range(frames):
             latest = self._examine_frame(content, frame)
-            unread |= any(code in problems.UNREAD for code in latest.result.problems)
+            unread |= bool(with_effect(latest.result.problems, Effect.UNREAD))
             examined = max(filter(None, (examined, latest)), key=_precedence)
         assert examined
         result = examined.result
@@ -136,6 +141,10 @@ class Grader:
             prepared = prepare_file(content, size, self.task.is_fundus, frame)
         except PhotoError as error:
             return Examined(refusal_for(error))
+        except cv2.error as error:
+            if error.code != cv2.Error.StsNoMem:
+                raise
+            return Examined(refusal("unreadable", "no-memory"))
         return Examined(replace(self.judge(prepared), dicom_frame=frame), prepared)
 
     def judge(self, prepared: Prepared) -> Result:
@@ -183,6 +192,17 @@ class Grader:
             uncertainty=float(classes / (classes + outputs["evidence"].sum())),
             conflict=float(outputs["conflict"]),
         )
+
+
+# A worker gets the grader with every task, and starting the network takes longer than a grade.
+@lru_cache(maxsize=2)
+def _reopen(place: str | None, version: str, device: str) -> Grader:
+    bundle = open_bundle(place)
+    if bundle.version != version:
+        raise FunduscopeError(
+            f"{bundle.folder} holds model {bundle.version}, but the grader was made from {version}."
+        )
+    return Grader(bundle, device)
 
 
 def refusal_for(error: PhotoError) -> Result:

@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from funduscope.drawing.overlay import from_jpeg, with_evidence
 from funduscope.errors import FunduscopeError
 from funduscope.grading.problems import describe
 from funduscope.photos.header import Eye, Header
+from funduscope.photos.overlay import from_jpeg, with_evidence
 from funduscope.photos.prepare import Frame
 
 Status = Literal["graded", "ungradable", "unreadable", "skipped"]

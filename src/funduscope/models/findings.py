@@ -39,7 +39,9 @@ class FindingHeads(nn.Module):
             _layer(channels, 3 * WIDTH, 1), nn.Dropout2d(0.1), nn.Conv2d(3 * WIDTH, 1, 1)
         )
 
-    def forward(self, cells: Cells, finds: Tensor, colour: Tensor, inside: Tensor) -> Outputs:
+    def forward(
+        self, cells: Cells, lesion_logits: Tensor, colour: Tensor, inside: Tensor
+    ) -> Outputs:
         shares = cells.shares(inside)
         features = self.entry(torch.cat([cells.features, _light(cells, colour, shares)], dim=1))
         for layer in self.wider:
@@ -54,7 +56,7 @@ class FindingHeads(nn.Module):
             fovea = attention @ places
             at_fovea = (features.flatten(2) * attention[:, None]).sum(2)
             view = self.view(torch.cat([(features * shares).sum((2, 3)), at_fovea], dim=1))
-            exudates = self._exudates(features, finds, fovea, side)
+            exudates = self._exudates(features, lesion_logits, fovea, side)
             counted = _without_rim(shares) if self.skip_rim and not self.training else shares
             logits = {
                 "oedema": 2 * (exudates.sum((1, 2, 3)) + 0.02).log(),
@@ -73,14 +75,18 @@ class FindingHeads(nn.Module):
                 outputs["oedema_map"] = grid[:, 0]
             return outputs
 
-    def _exudates(self, features: Tensor, finds: Tensor, fovea: Tensor, side: int) -> Tensor:
+    def _exudates(
+        self, features: Tensor, lesion_logits: Tensor, fovea: Tensor, side: int
+    ) -> Tensor:
         """On the finder's cells. Context weighs each find, as drusen are bright too."""
-        weight = functional.interpolate(self.exudate(features), finds.shape[2:], mode="bilinear")
-        steps = Cells(finds, finder.FIRST_CENTRE, finder.STRIDE).centres(2) / side
+        weight = functional.interpolate(
+            self.exudate(features), lesion_logits.shape[2:], mode="bilinear"
+        )
+        steps = Cells(lesion_logits, finder.FIRST_CENTRE, finder.STRIDE).centres(2) / side
         across, down = ((steps - fovea[:, axis, None]) ** 2 for axis in (0, 1))
         distance = (down[:, None, :, None] + across[:, None, None, :]).sqrt()
         near = ((OEDEMA_REACH - distance) / OEDEMA_EDGE).sigmoid()
-        bright = finds[:, finder.KINDS.index("bright"), None]
+        bright = lesion_logits[:, finder.KINDS.index("bright"), None]
         return (bright + weight).sigmoid() * near
 
     def loss(self, outputs: Outputs, targets: Targets) -> Tensor:

@@ -73,13 +73,13 @@ class JoinedModel(Classifier):
         self.findings = FindingHeads(findings, stages[-1], skip_rim) if findings else None
         self.finding_names, self.gated = tuple(findings), gated
         widths = [lesion_finder.WIDTH] * finder + stages[second_opinion:]
-        finds = len(lesion_finder.KINDS) * finder
+        lesion_channels = len(lesion_finder.KINDS) * finder
         self.necks = nn.ModuleList(
-            _neck(name, width, finds, window if attention else None, dropout)
+            _neck(name, width, lesion_channels, window if attention else None, dropout)
             for name, width in zip(self.head_names, widths, strict=True)
         )
         self.classifiers = nn.ModuleList(
-            _evidence_layer(name, finds, num_classes) for name in self.head_names
+            _evidence_layer(name, lesion_channels, num_classes) for name in self.head_names
         )
         self.register_buffer(
             "weights", opinions.fusion_weights(len(widths), "equal"), persistent=False
@@ -96,11 +96,13 @@ class JoinedModel(Classifier):
         """Everything before the heads: each one's cells, and the finder's outputs."""
         grids, found = self._backbone_cells(images), {}
         if self.finder:
-            features, finds = self.finder(images, inside)
+            features, lesion_logits = self.finder(images, inside)
             if self.second_opinion:
-                finds = finds + self.second_opinion(features, [each.features for each in grids])
+                lesion_logits = lesion_logits + self.second_opinion(
+                    features, [each.features for each in grids]
+                )
                 grids = grids[1:]
-            found = {"finds": finds, "green": images[:, 1:2]}
+            found = {"lesion_logits": lesion_logits, "green": images[:, 1:2]}
             grids.insert(0, Cells(features, lesion_finder.FIRST_CENTRE, lesion_finder.STRIDE))
         grids[-1] = grids[-1]._replace(features=self.tap(grids[-1].features))
         if self.findings:
@@ -108,7 +110,9 @@ class JoinedModel(Classifier):
         return grids, found
 
     def read_evidence(self, grids: Sequence[Cells], found: Outputs, inside: Tensor) -> Outputs:
-        read = [self._read(head, cells, found.get("finds")) for head, cells in enumerate(grids)]
+        read = [
+            self._read(head, cells, found.get("lesion_logits")) for head, cells in enumerate(grids)
+        ]
         with torch.autocast(inside.device.type, enabled=False):
             size, head_maps, means = (inside.shape[2], inside.shape[3]), [], []
             for cells, features, classifier in zip(grids, read, self.classifiers, strict=True):
@@ -117,7 +121,7 @@ class JoinedModel(Classifier):
                 head_maps.append(spread(density * shares, size, cells.pitch, cells.first_centre))
                 means.append((cells.features * shares).sum((2, 3)))
             if self.gated:
-                gate = _gate(found["finds"], size, head_maps[0].shape[1])
+                gate = _gate(found["lesion_logits"], size, head_maps[0].shape[1])
                 head_maps[1:] = [each * gate for each in head_maps[1:]]
             stacked = torch.stack(head_maps, dim=1)
             maps = (stacked * self.weights[:, None, None, None]).sum(1)
@@ -135,7 +139,7 @@ class JoinedModel(Classifier):
         if not self.findings:
             return outputs
         cells = self._cells(outputs["scene"], self.strides[-1])
-        return outputs | self.findings(cells, outputs["finds"], colour, inside)
+        return outputs | self.findings(cells, outputs["lesion_logits"], colour, inside)
 
     def _backbone_cells(self, images: Tensor) -> list[Cells]:
         if not self.backbone:
@@ -152,10 +156,10 @@ class JoinedModel(Classifier):
         scale = self.backbone_scale
         return Cells(stage, self.backbone.first_centre(stride) / scale, stride / scale)
 
-    def _read(self, head: int, cells: Cells, finds: Tensor | None) -> Tensor:
-        if finds is None:
+    def _read(self, head: int, cells: Cells, lesion_logits: Tensor | None) -> Tensor:
+        if lesion_logits is None:
             return self.necks[head](cells.features)
-        strength = lesion_strength(finds, (cells.centres(2), cells.centres(3)), cells.pitch)
+        strength = lesion_strength(lesion_logits, (cells.centres(2), cells.centres(3)), cells.pitch)
         features = self.necks[head](torch.cat([cells.features, strength / 4], dim=1))
         return torch.cat([features, strength], dim=1)
 
@@ -187,7 +191,9 @@ class JoinedModel(Classifier):
     def _mask_loss(self, outputs: Outputs, lesions: Tensor, labels: Tensor) -> Tensor:
         total = torch.zeros(())
         if self.finder:
-            total = FINDER_WEIGHT * finder_loss(outputs["finds"], outputs["green"], lesions, labels)
+            total = FINDER_WEIGHT * finder_loss(
+                outputs["lesion_logits"], outputs["green"], lesions, labels
+            )
         if self.gated:
             return total + self.lesion_weight * stray_evidence(outputs["maps"], lesions)
         for head, name in enumerate(self.head_names):
@@ -197,9 +203,9 @@ class JoinedModel(Classifier):
         return total
 
 
-def _gate(finds: Tensor, size: tuple[int, int], classes: int) -> Tensor:
+def _gate(lesion_logits: Tensor, size: tuple[int, int], classes: int) -> Tensor:
     """A factor for each class and cell of the grid. Class 0, health, is not gated."""
-    found = finds.sigmoid().amax(1, keepdim=True)
+    found = lesion_logits.sigmoid().amax(1, keepdim=True)
     found = spread(found, size, lesion_finder.STRIDE, lesion_finder.FIRST_CENTRE)
     disease = (GATE_SHUT + GATE_OPEN * found).expand(-1, classes - 1, -1, -1)
     return torch.cat([torch.ones_like(found), disease], dim=1)
@@ -209,22 +215,24 @@ def _neck_width(head: str) -> int:
     return 64 if head == "local" else 128
 
 
-def _neck(head: str, channels: int, finds: int, window: int | None, dropout: float) -> nn.Module:
+def _neck(
+    head: str, channels: int, lesion_channels: int, window: int | None, dropout: float
+) -> nn.Module:
     width = _neck_width(head)
-    kernel = 3 if head == "local" and not finds else 1
-    entry = nn.Conv2d(channels + finds, width, kernel, padding=kernel // 2)
+    kernel = 3 if head == "local" and not lesion_channels else 1
+    entry = nn.Conv2d(channels + lesion_channels, width, kernel, padding=kernel // 2)
     layers: list[nn.Module] = [entry, nn.ReLU()]
     if head == "context" and window:
         layers.append(described_block(width, window, dropout))
     return nn.Sequential(*layers, nn.Dropout2d(dropout))
 
 
-def _evidence_layer(head: str, finds: int, num_classes: int) -> nn.Conv2d:
-    layer = nn.Conv2d(_neck_width(head) + finds, num_classes, 1)
+def _evidence_layer(head: str, lesion_channels: int, num_classes: int) -> nn.Conv2d:
+    layer = nn.Conv2d(_neck_width(head) + lesion_channels, num_classes, 1)
     # Small weights keep the exponential near 1 at the start.
     nn.init.normal_(layer.weight, std=0.01)
-    if finds:
+    if lesion_channels:
         # One sure lesion then starts with about a healthy retina's evidence, at any stride.
         gain = {"local": 0.9, "regional": 0.7, "context": 0.55}[head]
-        layer.weight.data[1:, -finds:, 0, 0] = gain * torch.tensor([1.0, 0.6])
+        layer.weight.data[1:, -lesion_channels:, 0, 0] = gain * torch.tensor([1.0, 0.6])
     return layer

@@ -13,7 +13,7 @@ EDGE_LEVEL = 0.14
 NOISE_LEVEL = 3
 PAPER_TOLERANCE = 14
 # As shares of the largest field's radius.
-WEAR = (0.16, 0.4, 0.65, 0.85)
+WEAR = (0.03, 0.16, 0.4, 0.65, 0.85)
 # Length over breadth. A field with its top and bottom cut off reaches 1.35, and half a field 2.
 WHOLE_FIELD, HALF_A_FIELD = 1.55, 2.2
 

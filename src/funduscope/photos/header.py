@@ -1,14 +1,10 @@
 """What a file itself says about its photograph."""
 
-import io
 import re
 from datetime import datetime
 from typing import Literal
 
 import msgspec
-from PIL import ExifTags, Image
-
-from funduscope.photos.read import FORMATS, is_dicom
 
 Eye = Literal["left", "right", ""]
 MOMENT = re.compile(r"(\d{4})[-.:]?(\d\d)[-.:]?(\d\d)(?:[ T]?(\d\d)(?::?(\d\d))?(?::?(\d\d))?)?")
@@ -42,16 +38,6 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     sop_class: str = ""
 
 
-def read_header(content: bytes) -> Header | None:
-    """None for a file that is not DICOM and has no capture time. No pixel is decoded."""
-    if is_dicom(content):
-        from funduscope.photos import dicom_header  # pydicom takes 0.2 s to import.
-
-        return dicom_header.read(content)
-    taken = _capture_time(content)
-    return Header(is_dicom=False, taken=taken) if taken else None
-
-
 def iso_moment(written: str) -> str:
     """From DICOM's or EXIF's spelling. Empty for an impossible date, such as all zeros."""
     match = MOMENT.match(written.strip())
@@ -62,18 +48,6 @@ def iso_moment(written: str) -> str:
     except ValueError:
         return ""
     return moment.isoformat() if match[4] else moment.date().isoformat()
-
-
-def _capture_time(content: bytes) -> str:
-    try:
-        image = Image.open(io.BytesIO(content), formats=FORMATS)
-        # PNG's own getexif decodes the whole picture, to look behind it.
-        tags = Image.Image.getexif(image).get_ifd(ExifTags.IFD.Exif)
-    except Exception:  # Decoding will report the damage.
-        return ""
-    # The plain DateTime tag is left alone: it says when the file was last edited.
-    stated = (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized)
-    return next(filter(None, (iso_moment(str(tags.get(tag, ""))) for tag in stated)), "")
 
 
 def name_parts(name: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from funduscope.photos import dates
 from funduscope.photos.header import Eye
-from funduscope.photos.read import SUFFIXES
+from funduscope.photos.read import SUFFIXES, stands_for
 from funduscope.storage import printable
 
 EYE_WORDS: dict[str, Eye] = {
@@ -77,10 +77,11 @@ def fold(person: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", person).casefold().split())
 
 
-def copy_number(path: Path) -> int:
-    """A file manager adds (2) to a file whose name is taken."""
-    match = _COPY_NUMBER.search(path.stem)
-    return int(match[1]) if match else 0
+def name_key(written: str) -> str:
+    """A file's name, whatever its folder, letter case and extension."""
+    name = fold(written.replace("\\", "/").rpartition("/")[2])
+    stem, dot, suffix = name.rpartition(".")
+    return stem if dot + suffix in SUFFIXES else name
 
 
 def from_name(path: Path) -> Named:
@@ -129,6 +130,7 @@ def folder_day(path: Path) -> str:
 
 
 def _bare_stem(path: Path) -> str:
+    path = stands_for(path) or path
     stem = unicodedata.normalize("NFC", printable(path.stem if path.suffix else path.name))
     if Path(stem).suffix.lower() in SUFFIXES:  # As in 12_OD.jpg.png.
         stem = Path(stem).stem

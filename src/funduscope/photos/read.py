@@ -28,9 +28,14 @@ UNSUPPORTED_FORMATS = {
     rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51": "a JPEG 2000 picture: export it as JPEG or PNG",
     rb"\0\0\0\x0cJXL ": "a JPEG XL picture: export it as JPEG or PNG",
 }
-SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\x00", b"MM\x00*")
+SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\x00", b"MM\x00*", b"II+\x00", b"MM\x00+")
 MAX_PIXELS = 150_000_000
 MAX_BYTES = 1_500_000_000
+# A larger file is read only if it begins as a picture does.
+LARGE_BYTES = 50_000_000
+NOT_A_KNOWN_FORMAT = "the file is damaged, or is not JPEG, PNG, TIFF, BMP, WebP or DICOM"
+# What a cloud drive leaves in place of a file that it has not fetched.
+_PLACEHOLDER = re.compile(r"\.?(.+)\.(icloud|cloudf?|nextcloud|owncloud|placeholder)", re.I)
 TOO_MANY_PIXELS = f"the picture has over {MAX_PIXELS // 10**6} megapixels: export it smaller"
 
 # Pillow warns from 89 megapixels on; MAX_PIXELS is the limit here.
@@ -56,6 +61,10 @@ def read_bytes(path: Path) -> bytes:
             raise UnreadablePhoto("there is no such file, or its link is broken")
         if path.stat().st_size > MAX_BYTES:
             raise UnreadablePhoto(f"the file is over {MAX_BYTES / 1e9} GB: export it smaller")
+        if stands_for(path):
+            raise UnreadablePhoto("the file is still in the cloud: download it")
+        if path.stat().st_size > LARGE_BYTES and not _begins_as_picture(path):
+            raise UnreadablePhoto(NOT_A_KNOWN_FORMAT)
         return path.read_bytes()
     except OSError as error:
         raise UnreadablePhoto(f"the file cannot be opened: {error.strerror}") from error
@@ -67,21 +76,32 @@ def is_dicom(content: bytes) -> bool:
     return content[128:132] == b"DICM" or bare
 
 
+def stands_for(path: Path) -> Path | None:
+    """The photograph whose place this file keeps, if it is a cloud drive's placeholder."""
+    if match := _PLACEHOLDER.fullmatch(path.name):
+        real = path.with_name(match[1])
+        return real if real.suffix.lower() in SUFFIXES | UNSUPPORTED_SUFFIXES else None
+    return None
+
+
 def looks_like_photo(path: Path) -> bool:
     """By its suffix or, failing that, by its first bytes."""
     if path.name.startswith("._"):  # macOS keeps a file's attributes under such a name.
         return False
-    if path.suffix.lower() in SUFFIXES | UNSUPPORTED_SUFFIXES:
+    if path.suffix.lower() in SUFFIXES | UNSUPPORTED_SUFFIXES or stands_for(path):
         return True
     try:
-        if not path.is_file():
-            return True
-        with path.open("rb") as file:
-            start = file.read(132)
+        return not path.is_file() or _begins_as_picture(path)
     except OSError:
         return True  # Reading it will give the reason.
+
+
+def _begins_as_picture(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(132)
+    is_bitmap = start.startswith(b"BM") and path.suffix.lower() == ".bmp"
     is_picture = start.startswith(SIGNATURES) or start[8:12] == b"WEBP" or _unsupported(start)
-    return is_dicom(start) or bool(is_picture)
+    return is_dicom(start) or is_bitmap or bool(is_picture)
 
 
 def _unsupported(content: bytes) -> str:
@@ -111,12 +131,9 @@ def decode(content: bytes, min_side: int | None = None, frame: int = 0) -> Photo
     except Image.DecompressionBombError as error:
         raise UnreadablePhoto(TOO_MANY_PIXELS) from error
     except UnidentifiedImageError as error:
-        raise UnreadablePhoto(
-            _unsupported(content)
-            or "the file is damaged, or is not JPEG, PNG, TIFF, BMP, WebP or DICOM"
-        ) from error
+        raise UnreadablePhoto(_unsupported(content) or NOT_A_KNOWN_FORMAT) from error
     except MemoryError as error:
-        raise UnreadablePhoto("there is too little memory for this picture") from error
+        raise UnreadablePhoto("there is too little memory for this picture", "no-memory") from error
     except Exception as error:  # Decoders raise many kinds of error on damaged files.
         cause = " ".join(str(error).split())
         raise UnreadablePhoto(f"the file is damaged or cut short ({cause})") from error

@@ -1,56 +1,78 @@
 """A manifest's rows for which there is no file yet."""
 
 import os
-import sqlite3
 from collections.abc import Iterable, Sequence
 
-from funduscope.record.database import encode, transaction
-from funduscope.record.facts import Expectation, Identity, now
-from funduscope.record.matching import name_key
+from funduscope.photos.names import name_key
+from funduscope.policy.facts import Expectation, Identity, now, person_key
+from funduscope.record.connection import Connection, encode
 from funduscope.record.rows import decode_expectation
-from funduscope.record.settling import unsettle, who_is
+from funduscope.storage import printable
 
 
-def expect(
-    database: sqlite3.Connection, missing: Sequence[Expectation], found: Iterable[Identity]
-) -> None:
-    """A manifest's rows take the place of what an earlier one listed for the same visits."""
-    listed = [*found, *(each.identity for each in missing)]
-    visits = {(who_is(each), each.scope, each.visit) for each in listed if each.person}
-    wanted, standing = set(missing), set()
-    with transaction(database):
-        query = "SELECT id, who, expectation FROM expectations WHERE NOT withdrawn"
-        for number, who, text in database.execute(query).fetchall():
+class Expectations:
+    """For use inside `Record.adding`."""
+
+    def __init__(self, database: Connection) -> None:
+        self._database = database
+
+    def expect(self, missing: Sequence[Expectation], found: Iterable[tuple[str, Identity]]) -> None:
+        """A row is taken back by a manifest that lists the same visit anew, and leaves it out.
+
+        `found` holds the path and the claim of each row that has a file.
+        """
+        database, wanted, standing = self._database, set(missing), set()
+        listed: dict[tuple[str, str, str], set[bytes]] = {}
+        for path, claim in [*found, *(("", row.identity) for row in missing)]:
+            listed.setdefault(_visit_of(claim), set()).add(os.fsencode(path))
+        query = "SELECT id, person_key, expectation FROM expectations WHERE NOT withdrawn"
+        for number, key, text in database.rows(query):
             old = decode_expectation(text)
             if old in wanted:
                 standing.add(old)
-            elif (who, old.identity.scope, old.identity.visit) in visits:
-                query = "UPDATE expectations SET withdrawn = 1, awaited = NULL WHERE id = ?"
-                database.execute(query, (number,))
-                unsettle(database, [who])
-        for each in (each for each in missing if each not in standing):
-            awaited = None if _has_come(database, each) else name_key(each.file) or None
-            database.execute(
-                "INSERT INTO expectations (who, at, expectation, awaited) VALUES (?, ?, ?, ?)",
-                (who_is(each.identity), now(), encode(each), awaited),
-            )
-            unsettle(database, [who_is(each.identity)])
+            elif (paths := listed.get(_visit_of(old.identity))) and self._relists(key, paths):
+                statement = "UPDATE expectations SET withdrawn = 1, awaited = NULL WHERE id = ?"
+                database.run(statement, number)
+                database.note_pending([key])
+        for row in missing:
+            if row not in standing:
+                key = person_key(row.identity.person)
+                awaited = None if self._has_come(row) else name_key(row.file) or None
+                database.insert(
+                    "expectations",
+                    person_key=key,
+                    at=now(),
+                    expectation=encode(row),
+                    awaited=awaited,
+                )
+                database.note_pending([key])
+
+    def claim_awaited(self, path: str) -> Identity | None:
+        """What a manifest last said of this path before a file was there. It holds for one file."""
+        claim, path = None, printable(path)
+        query = "SELECT id, expectation FROM expectations WHERE awaited = ? ORDER BY id"
+        for number, text in self._database.rows(query, name_key(path)):
+            row = decode_expectation(text)
+            if os.path.dirname(path) in map(os.path.dirname, row.places):
+                self._database.run("UPDATE expectations SET awaited = NULL WHERE id = ?", number)
+                claim = row.identity
+        return claim
+
+    def _relists(self, key: str, paths: set[bytes]) -> bool:
+        """Whether it corrects the earlier manifest. One that lists other files only adds to it."""
+        query = "SELECT path FROM placements JOIN locations ON location = id WHERE person_key = ?"
+        held = self._database.column(query, key)
+        return not held or not paths.isdisjoint(held)
+
+    def _has_come(self, row: Expectation) -> bool:
+        """Whether the row is of a file that was graded before, and has been archived since."""
+        query = (
+            "SELECT 1 FROM locations JOIN placements ON location = id "
+            "WHERE path = ? AND person_key = ?"
+        )
+        key = person_key(row.identity.person)
+        return any(self._database.value(query, place.encode(), key) for place in row.places)
 
 
-def claim_awaited(database: sqlite3.Connection, path: str) -> Identity | None:
-    """What a manifest last said of this path before a file was there. It holds for one file."""
-    identity = None
-    query = "SELECT id, expectation FROM expectations WHERE awaited = ? ORDER BY id"
-    for number, text in database.execute(query, (name_key(path),)).fetchall():
-        expectation = decode_expectation(text)
-        if os.path.dirname(path) in map(os.path.dirname, expectation.places):
-            database.execute("UPDATE expectations SET awaited = NULL WHERE id = ?", (number,))
-            identity = expectation.identity
-    return identity
-
-
-def _has_come(database: sqlite3.Connection, expectation: Expectation) -> bool:
-    """Whether the row is of a file that was graded before, and has been archived since."""
-    query = "SELECT 1 FROM locations JOIN placements ON location = id WHERE path = ? AND who = ?"
-    who, places = who_is(expectation.identity), map(os.fsencode, expectation.places)
-    return any(database.execute(query, (each, who)).fetchall() for each in places)
+def _visit_of(claim: Identity) -> tuple[str, str, str]:
+    return person_key(claim.person), claim.scope, claim.visit

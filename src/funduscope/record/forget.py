@@ -1,156 +1,151 @@
-"""Remove a person from a record. Nothing else ever does."""
+"""Delete rows for good. Nothing else in a record ever does."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
+import os
+from collections.abc import Callable, Collection, Sequence
 
-from funduscope.errors import FunduscopeError
+import msgspec
+
+from funduscope.photos.header import Header
 from funduscope.photos.names import fold
-from funduscope.record import rows
-from funduscope.record.database import encode
-from funduscope.record.facts import Identity, Photograph
-from funduscope.record.grouping import identities_of
-from funduscope.record.settling import unsettle, who_is
-from funduscope.record.store import Record
-from funduscope.record.visit import Visit
+from funduscope.policy.facts import Identity, Photograph, now, person_key
+from funduscope.policy.reviews import Correction
+from funduscope.record import placing, rows
+from funduscope.record.connection import AMONG, Connection, encode
 
-# The record's own copies of files that were dropped on the review page or sent to it.
-OWN_FOLDERS = ("dropped", "received")
-_IN = "IN (SELECT value FROM json_each(?))"
+IsTheirs = Callable[[Identity], bool]
 
 
-class Forgotten(NamedTuple):
-    visits: int
-    photographs: int
-    originals: list[Path]
-    """The user's own files, which are left alone."""
+class Eraser:
+    """All but `finish` is for use inside `Record.writing`."""
 
+    def __init__(self, database: Connection) -> None:
+        self._database = database
 
-def forget(record: Record, person: str) -> Forgotten:
-    """`person` is as people.csv gives it or, for nobody known, the file."""
-    database = record.database
-    with record.writing():
-        visits = _visits_of(record, person)
-        files = [*(file for visit in visits for file in visit.files), *_retired(record, visits)]
-        ids, keys = encode([each.id for each in files]), [each.key for each in visits]
-        database.execute(f"DELETE FROM locations WHERE id {_IN}", (ids,))
+    def of_nobody(self) -> list[Photograph]:
+        """The files that are in no person's visit."""
+        return rows.photographs(self._database, "p.person_key < '='")
+
+    def mentioning(self, person: str) -> list[Photograph]:
+        """The files on which any source ever gave this id."""
+        found = self._database.rows(
+            "SELECT location, json_extract(identity, '$.person') FROM identities UNION ALL "
+            "SELECT id, json_extract(header, '$.person') "
+            "FROM photographs JOIN locations USING (digest)"
+        )
+        ids = [number for number, claimed in found if claimed and fold(claimed) == fold(person)]
+        return rows.photographs(self._database, f"p.location {AMONG}", encode(ids))
+
+    def holds_others_under(self, folder: str, but: Collection[int]) -> bool:
+        """Whether a known person's file lies in the folder, or below it."""
+        start = os.fsencode(os.path.join(folder, ""))
+        query = (
+            "SELECT 1 FROM locations JOIN placements ON location = id WHERE path > ? AND path < ? "
+            f"AND person_key >= '=' AND id NOT {AMONG} LIMIT 1"
+        )
+        return bool(self._database.value(query, start, start + b"\xff", encode(list(but))))
+
+    def delete(self, files: Sequence[Photograph], visits: Sequence[str]) -> list[str]:
+        """Returns the digests of the contents that have left the record with them."""
+        database, ids = self._database, encode([file.id for file in files])
+        database.set_fact("forgetting", "yes")
+        query = f"SELECT person_key FROM placements WHERE location {AMONG}"
+        database.note_pending(database.column(query, ids))
+        contents = database.column(f"SELECT DISTINCT digest FROM locations WHERE id {AMONG}", ids)
+        statement = f"INSERT OR IGNORE INTO forgotten SELECT uid, ? FROM locations WHERE id {AMONG}"
+        database.run(statement, now(), ids)
+        database.run(f"DELETE FROM locations WHERE id {AMONG}", ids)
         # The same bytes may be filed under someone else as well.
-        query = "SELECT id FROM locations WHERE digest = ?"
-        others = {f.digest: database.execute(query, (f.digest,)).fetchall() for f in files}
-        digests = [digest for digest, found in others.items() if digest and not found]
-        subjects = encode([*digests, *(each.handle for each in files), *keys])
-        for statement, values in {
-            f"DELETE FROM photographs WHERE digest {_IN}": encode(digests),
-            f"DELETE FROM assessments WHERE digest {_IN}": encode(digests),
-            f"DELETE FROM marks WHERE subject {_IN}": subjects,
-            f"DELETE FROM editions WHERE visit {_IN}": subjects,
-            f"DELETE FROM review_subjects WHERE subject {_IN}": subjects,
-            f"DELETE FROM reviews WHERE visit {_IN} AND visit != '' AND id NOT IN "
-            "(SELECT review FROM review_subjects)": subjects,
-        }.items():
-            database.execute(statement, (values,))
-        database.execute(
-            "DELETE FROM reviews WHERE id NOT IN (SELECT review FROM review_subjects) "
-            "AND json_array_length(review, '$.subjects')"
+        query = f"SELECT id, digest FROM locations WHERE digest {AMONG}"
+        others = database.rows(query, encode([file.digest for file in files]))
+        database.note_pending(number for number, _ in others)
+        query = "SELECT 1 FROM locations WHERE digest = ? LIMIT 1"
+        digests = [digest for digest in contents if not database.value(query, digest)]
+
+        subjects = encode([*digests, *(file.handle for file in files)])
+        for table in ("photographs", "assessments", "fingerprints"):
+            database.run(f"DELETE FROM {table} WHERE digest {AMONG}", subjects)
+        database.run(
+            f"DELETE FROM likenesses WHERE first {AMONG} OR second {AMONG}", subjects, subjects
         )
-        _remove_mentions(record, visits)
-        _remove_documents(record, keys, subjects)
-        unsettle(database, [row[0] for found in others.values() for row in found])
-        unsettle(database, [each.handle for each in files])
-        # Before the commit: a kill then leaves a person to forget again, not pictures of nobody.
-        originals = _remove_files(record, files, digests)
-    database.execute("VACUUM")  # A deleted row's bytes stay in the file until then.
-    return Forgotten(len(visits), len(files), originals)
-
-
-def _visits_of(record: Record, person: str) -> list[Visit]:
-    wanted = person.removeprefix("'")  # As a table shows an id that looks like a formula.
-    where = "person IN (?, ?) OR who = ?"
-    visits = list(record.visits(where, (person, wanted, who_is(Identity(wanted)))))
-    visits = [each for each in visits if each.person]
-    if not visits:
-        where = (
-            "key IN (SELECT visit FROM locations JOIN placements ON location = id WHERE path = ?)"
+        for table in ("marks", "review_subjects"):
+            database.run(f"DELETE FROM {table} WHERE subject {AMONG}", subjects)
+        query = (
+            f"SELECT visit FROM documents, json_each(document, '$.photographs') WHERE value {AMONG}"
         )
-        found = record.visits(where, (bytes(Path(person).absolute()),))
-        visits = [each for each in found if not each.person]
-    if not visits:
-        raise FunduscopeError(f"{record.folder} holds nobody with the id {person!r}.")
-    if len(names := sorted({each.person for each in visits})) > 1:
-        raise FunduscopeError(
-            f"Several people have the id {person!r}. Give one of: {', '.join(map(repr, names))}."
+        self._delete_reports(visits, database.column(query, subjects))
+        placing.judge_cameras_again(database)
+        return digests
+
+    def delete_mentions(
+        self, person: str, is_theirs: IsTheirs, other_visits: Sequence[str]
+    ) -> None:
+        """Manifests' rows, reviews and reports. `other_visits` are those of namesakes."""
+        database, key = self._database, person_key(person)
+        query = "SELECT id, expectation FROM expectations WHERE person_key = ?"
+        for number, text in database.rows(query, key):
+            if is_theirs(rows.decode_expectation(text).identity):
+                database.run("DELETE FROM expectations WHERE id = ?", number)
+        database.run(
+            f"DELETE FROM reviews WHERE visit NOT {AMONG} "
+            "AND id IN (SELECT review FROM review_subjects WHERE subject = ?)",
+            encode(other_visits), key,
+        )  # fmt: skip
+        for review in rows.reviews(database, "json_extract(r.review, '$.said.person') != ''"):
+            said = review.said
+            if isinstance(said, Correction) and is_theirs(
+                Identity(said.person or "", said.scope or "")
+            ):
+                blank = msgspec.structs.replace(said, person="", scope=None)
+                stored = msgspec.structs.replace(review, said=blank, undone=None)
+                database.run(
+                    "UPDATE reviews SET review = ? WHERE id = ?", encode(stored), review.id
+                )
+        query = "SELECT DISTINCT visit, json_extract(document, '$.patient.id') FROM documents"
+        named = [visit for visit, patient in database.rows(query) if fold(patient) == fold(person)]
+        self._delete_reports([], named)
+        database.note_pending([key])
+
+    def unname(
+        self, file: Photograph, is_theirs: IsTheirs, header: Header | None, path: str
+    ) -> None:
+        """Take a person's claims off a photograph that has since been filed as another's."""
+        database = self._database
+        for number, text in database.rows(
+            "SELECT id, identity FROM identities WHERE location = ?", file.id
+        ):
+            if is_theirs(rows.decode_identity(text)):
+                database.run("DELETE FROM identities WHERE id = ?", number)
+        database.run(
+            "UPDATE photographs SET header = ? WHERE digest = ?", encode(header), file.digest
         )
-    return visits
-
-
-def _retired(record: Record, visits: Sequence[Visit]) -> list[Photograph]:
-    """Files that no longer count belong to no visit, but still name their person."""
-    person, scopes = visits[0].identity.person, _scopes(visits)
-    is_alone = visits[0].person == person
-    return [
-        each
-        for each in rows.photographs(record.database, "l.retired != ''")
-        if person and fold(each.identity.person) == fold(person)
-        if is_alone or each.identity.scope in scopes
-    ]
-
-
-def _scopes(visits: Sequence[Visit]) -> set[str]:
-    return {
-        each.scope
-        for visit in visits
-        for each in identities_of(visit.files, visit.particulars.missing)
-    }
-
-
-def _remove_mentions(record: Record, visits: Sequence[Visit]) -> None:
-    """A manifest's rows for the person, and identities that were later corrected to another's."""
-    person, scopes, database = visits[0].identity, _scopes(visits), record.database
-    if not person.person:
-        return
-    is_alone = visits[0].person == person.person
-    query = "SELECT id, expectation FROM expectations WHERE who = ?"
-    for number, text in database.execute(query, (who_is(person),)).fetchall():
-        if is_alone or rows.decode_expectation(text).identity.scope in scopes:
-            database.execute("DELETE FROM expectations WHERE id = ?", (number,))
-    database.execute(
-        "DELETE FROM identities WHERE source = 'manifest' "
-        "AND json_extract(identity, '$.person') = ? "
-        f"AND coalesce(json_extract(identity, '$.scope'), '') {_IN} AND id NOT IN "
-        "(SELECT max(id) FROM identities WHERE source = 'manifest' GROUP BY location)",
-        (person.person, encode(sorted(scopes))),
-    )
-    if is_alone:
-        database.execute(
-            "DELETE FROM reviews WHERE id IN (SELECT review FROM undoings) "
-            "AND json_extract(review, '$.said.person') = ?",
-            (person.person,),
+        if path != str(file.path):
+            statement = "UPDATE locations SET path = ?, gone = coalesce(gone, id + 1) WHERE id = ?"
+            database.run(statement, os.fsencode(path), file.id)
+        statement = (
+            "INSERT OR IGNORE INTO pending SELECT id FROM locations WHERE digest = ? OR id = ?"
         )
-    unsettle(database, [who_is(person)])
+        database.run(statement, file.digest, file.id)
 
+    def delete_orphaned_reviews(self) -> None:
+        self._database.run(
+            "DELETE FROM reviews WHERE id NOT IN (SELECT review FROM review_subjects)"
+        )
 
-def _remove_documents(record: Record, keys: Sequence[str], subjects: str) -> None:
-    """A report may also have been made before the photographs were filed as this person's."""
-    database = record.database
-    query = f"SELECT visit FROM documents, json_each(document, '$.photographs') WHERE value {_IN}"
-    earlier = [visit for (visit,) in database.execute(query, (subjects,)).fetchall()]
-    vanished = [visit for visit in earlier if not record.visit(visit)]
-    database.execute(f"UPDATE deliveries SET content = NULL WHERE visit {_IN}", (encode(earlier),))
-    for table in ("documents", "deliveries"):
-        database.execute(f"DELETE FROM {table} WHERE visit {_IN}", (encode([*keys, *vanished]),))
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether the files may still hold what the rows no longer do."""
+        return bool(self._database.fact("forgetting"))
 
+    def finish(self) -> None:
+        self._database.run("VACUUM")  # A deleted row's bytes stay in the file until then.
+        self._database.run("DELETE FROM facts WHERE name = 'forgetting'")
 
-def _remove_files(
-    record: Record, files: Sequence[Photograph], digests: Sequence[str]
-) -> list[Path]:
-    for digest in digests:
-        for picture in record.picture_path(digest, "").parent.glob(f"*{digest[:24]}-*"):
-            picture.unlink()
-    own = [record.folder.resolve() / name for name in OWN_FOLDERS]
-    originals = []
-    for path in (each.path for each in files if not each.gone and each.path.exists()):
-        if any(map(path.parent.resolve().is_relative_to, own)):
-            path.unlink()
-        else:
-            originals.append(path)
-    return originals
+    def _delete_reports(self, visits: Sequence[str], earlier: Sequence[str]) -> None:
+        """`earlier` visits had a report of the person. Any that still exist are another's."""
+        database = self._database
+        database.run(f"UPDATE deliveries SET content = NULL WHERE visit {AMONG}", encode(earlier))
+        vanished = [
+            v for v in earlier if not database.value("SELECT 1 FROM visits WHERE key = ?", v)
+        ]
+        for table in ("editions", "exports", "documents", "deliveries"):
+            database.run(f"DELETE FROM {table} WHERE visit {AMONG}", encode([*visits, *vanished]))

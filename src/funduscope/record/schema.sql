@@ -1,18 +1,18 @@
--- Results format 2. A digest that starts with "-" stands for a file that was never read.
+-- The facts of results format 3. A digest that starts with "-" stands for a file that was never
+-- read. A `uid` is the same in every folder that a fact is merged into.
 
--- What is known.
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE models (version TEXT PRIMARY KEY, settings TEXT NOT NULL);
 CREATE TABLE photographs (
     digest TEXT PRIMARY KEY, size INTEGER NOT NULL, header TEXT NOT NULL,
-    fingerprint BLOB NOT NULL,
     -- The latest assessment, and its model.
     assessment INTEGER NOT NULL, model TEXT NOT NULL,
-    -- After a migration: 1 until its file is read for a picture and a full header, 2 if not found.
-    incomplete INTEGER NOT NULL DEFAULT 0
+    -- 1 while its file is still to be read for a picture and a full header, 2 if it was not found.
+    incomplete INTEGER NOT NULL DEFAULT 0,
+    -- The version of the rules by which it was last read and gated.
+    rules TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX photographs_by_size ON photographs (size);
-CREATE INDEX photographs_by_instance ON photographs (json_extract(header, '$.instance_uid'));
 CREATE INDEX photographs_by_study ON photographs (json_extract(header, '$.study_uid'));
 CREATE INDEX photographs_by_model ON photographs (model);
 CREATE INDEX photographs_incomplete ON photographs (incomplete) WHERE incomplete = 1;
@@ -25,30 +25,44 @@ CREATE TABLE maps (
     assessment INTEGER PRIMARY KEY REFERENCES assessments ON DELETE CASCADE,
     side INTEGER NOT NULL, levels BLOB, oedema BLOB
 );
+-- `lookalikes` is the id of the first of the photographs that are nearly alike.
+CREATE TABLE fingerprints (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL UNIQUE, bits BLOB NOT NULL,
+    lookalikes INTEGER
+);
+CREATE TABLE likenesses (
+    first TEXT NOT NULL, second TEXT NOT NULL, rules TEXT NOT NULL, points INTEGER NOT NULL,
+    correlation REAL NOT NULL, PRIMARY KEY (first, second)
+) WITHOUT ROWID;
+
 -- A photograph's arrival as a file. `gone`, `written` and `retired` are as in `Photograph`.
 CREATE TABLE locations (
     id INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL, path BLOB NOT NULL,
     stamp TEXT NOT NULL, written REAL NOT NULL, first_seen TEXT NOT NULL, gone INTEGER,
     retired TEXT NOT NULL DEFAULT '',
     -- Whether the next run should read it again, though it has not changed.
-    retry INTEGER NOT NULL DEFAULT 0
+    retry INTEGER NOT NULL DEFAULT 0,
+    uid TEXT NOT NULL DEFAULT '', clinic TEXT NOT NULL DEFAULT '', camera TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX locations_by_digest ON locations (digest);
 CREATE INDEX locations_by_path ON locations (path);
+-- What each source has claimed about a file.
 CREATE TABLE identities (
     id INTEGER PRIMARY KEY, location INTEGER NOT NULL REFERENCES locations ON DELETE CASCADE,
     source TEXT NOT NULL, at TEXT NOT NULL, identity TEXT NOT NULL
 );
 CREATE INDEX identities_by_location ON identities (location);
 CREATE TABLE expectations (
-    id INTEGER PRIMARY KEY, who TEXT NOT NULL, at TEXT NOT NULL, expectation TEXT NOT NULL,
+    id INTEGER PRIMARY KEY, person_key TEXT NOT NULL, at TEXT NOT NULL, expectation TEXT NOT NULL,
     -- The file's name while it may still arrive, and whether a later manifest took the row back.
     awaited TEXT, withdrawn INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX expectations_by_who ON expectations (who);
+CREATE INDEX expectations_by_person ON expectations (person_key);
 CREATE INDEX expectations_awaited ON expectations (awaited);
+
 CREATE TABLE reviews (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, visit TEXT NOT NULL, review TEXT NOT NULL
+    id INTEGER PRIMARY KEY AUTOINCREMENT, visit TEXT NOT NULL, review TEXT NOT NULL,
+    uid TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX reviews_by_visit ON reviews (visit);
 CREATE TABLE review_subjects (
@@ -60,17 +74,22 @@ CREATE TABLE undoings (
     review INTEGER PRIMARY KEY REFERENCES reviews ON DELETE CASCADE,
     reviewer TEXT NOT NULL, at TEXT NOT NULL
 );
--- Small facts about a photograph's subject or a visit's key: it is in the sample, the model's
--- answer was shown, it was exported.
+-- That a photograph is in the sample or a second reader's queue, or that its answer was shown.
 CREATE TABLE marks (
     kind TEXT NOT NULL, subject TEXT NOT NULL, value TEXT NOT NULL, at TEXT NOT NULL,
     PRIMARY KEY (kind, subject, value)
 ) WITHOUT ROWID;
 CREATE INDEX marks_by_subject ON marks (subject);
+
 -- Each different report of a visit that has left the record.
 CREATE TABLE editions (
     visit TEXT NOT NULL, number INTEGER NOT NULL, content TEXT NOT NULL, status TEXT NOT NULL,
     at TEXT NOT NULL, PRIMARY KEY (visit, number)
+) WITHOUT ROWID;
+-- What each export's folder last got of a visit. The destination is empty if it is not known.
+CREATE TABLE exports (
+    destination TEXT NOT NULL, kind TEXT NOT NULL, visit TEXT NOT NULL, content TEXT NOT NULL,
+    PRIMARY KEY (destination, kind, visit)
 ) WITHOUT ROWID;
 -- Each different report of a visit that has left the record as DICOM.
 CREATE TABLE documents (
@@ -89,39 +108,26 @@ CREATE TABLE deliveries (
 );
 CREATE INDEX deliveries_waiting ON deliveries (destination) WHERE delivered_at IS NULL;
 
--- What follows from it. `who` is "=" and a folded id or, for nobody, "#" and a location's id.
-CREATE TABLE unsettled (what PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE placements (
-    location INTEGER PRIMARY KEY REFERENCES locations ON DELETE CASCADE,
-    who TEXT NOT NULL, identity TEXT NOT NULL, status TEXT NOT NULL, problem TEXT NOT NULL,
-    novelty REAL, camera TEXT NOT NULL, side_agrees INTEGER,
-    visit TEXT, problems TEXT NOT NULL DEFAULT '', retired TEXT NOT NULL DEFAULT ''
+-- The uids of forgotten files, which a merge must not bring back.
+CREATE TABLE forgotten (uid TEXT PRIMARY KEY, at TEXT NOT NULL) WITHOUT ROWID;
+-- Reserved: a camera's dirt and thresholds, lesions, accounts, and what became of a referral.
+CREATE TABLE camera_facts (
+    uid TEXT PRIMARY KEY, camera TEXT NOT NULL, kind TEXT NOT NULL, at TEXT NOT NULL,
+    value BLOB NOT NULL
 );
-CREATE INDEX placements_by_who ON placements (who);
-CREATE INDEX placements_by_visit ON placements (visit);
-CREATE INDEX placements_by_side ON placements (camera, side_agrees) WHERE side_agrees IS NOT NULL;
-CREATE TABLE cameras (camera TEXT PRIMARY KEY, inverts INTEGER) WITHOUT ROWID;
-CREATE TABLE neighbours (
-    tag TEXT NOT NULL, suspect INTEGER NOT NULL, who TEXT NOT NULL, visit TEXT NOT NULL,
-    written REAL NOT NULL, PRIMARY KEY (tag, suspect, who, visit, written)
-) WITHOUT ROWID;
-CREATE INDEX neighbours_by_who ON neighbours (who);
--- A row is replaced whenever its visit may have changed, and so gets a higher revision.
-CREATE TABLE visits (
-    revision INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, who TEXT NOT NULL,
-    person TEXT NOT NULL, title TEXT NOT NULL, label TEXT NOT NULL, is_case INTEGER NOT NULL,
-    decision TEXT, urgency TEXT, retake TEXT NOT NULL, grade INTEGER, model_decision TEXT,
-    gravity INTEGER NOT NULL, risk REAL NOT NULL, pictures INTEGER NOT NULL,
-    first_read INTEGER NOT NULL, second_read INTEGER NOT NULL, disputed INTEGER NOT NULL,
-    reviewed INTEGER NOT NULL, day TEXT NOT NULL, last_seen TEXT NOT NULL,
-    particulars TEXT NOT NULL
+CREATE TABLE lesions (
+    assessment INTEGER NOT NULL REFERENCES assessments ON DELETE CASCADE, kind TEXT NOT NULL,
+    x REAL NOT NULL, y REAL NOT NULL, area REAL NOT NULL
 );
-CREATE INDEX visits_by_who ON visits (who);
-CREATE INDEX visits_by_gravity ON visits (gravity, risk DESC, key);
--- The rows of the CSV tables, so that a large record's tables are quick to write again.
-CREATE TABLE table_rows (
-    name TEXT NOT NULL, position BLOB NOT NULL,
-    revision INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE, text BLOB NOT NULL
+CREATE INDEX lesions_by_assessment ON lesions (assessment);
+CREATE TABLE accounts (
+    uid TEXT PRIMARY KEY, name TEXT NOT NULL, at TEXT NOT NULL, account TEXT NOT NULL
 );
-CREATE INDEX table_rows_in_order ON table_rows (name, position);
-CREATE INDEX table_rows_by_revision ON table_rows (revision);
+CREATE TABLE follow_ups (
+    uid TEXT PRIMARY KEY, location INTEGER NOT NULL REFERENCES locations ON DELETE CASCADE,
+    at TEXT NOT NULL, follow_up TEXT NOT NULL
+);
+CREATE INDEX follow_ups_by_location ON follow_ups (location);
+
+-- What must be worked out again: the id of a location, or a `person_key`.
+CREATE TABLE pending (what PRIMARY KEY) WITHOUT ROWID;

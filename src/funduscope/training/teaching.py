@@ -41,7 +41,7 @@ class Teachers:
         answers = [model(pixels) for model in self.models]
         return {
             name: torch.stack([each[name].float() for each in answers]).mean(0)
-            for name in ("logits", "findings", "finds")
+            for name in ("logits", "findings", "lesion_logits")
             if all(name in each for each in answers)
         }
 
@@ -56,9 +56,12 @@ def teaching_loss(outputs: Outputs, taught: Outputs) -> Tensor:
         softened = (each["findings"] / TEMPERATURE for each in (outputs, taught))
         total = total + _divergence(*softened).mean()
     total = TEMPERATURE**2 * total
-    if "finds" in outputs and "finds" in taught:
-        apart = _divergence(outputs["finds"], taught["finds"]).sum((1, 2, 3))
-        total = total + (apart / (taught["finds"].sigmoid().sum((1, 2, 3)) + SPARE_FINDS)).mean()
+    if "lesion_logits" in outputs and "lesion_logits" in taught:
+        apart = _divergence(outputs["lesion_logits"], taught["lesion_logits"]).sum((1, 2, 3))
+        total = (
+            total
+            + (apart / (taught["lesion_logits"].sigmoid().sum((1, 2, 3)) + SPARE_FINDS)).mean()
+        )
     return total
 
 

@@ -11,7 +11,8 @@ export function caseHead(item) {
     outcome.open && el("span", { class: "attention" }, outcome.open),
     outcome.retake && el("strong", {}, outcome.retake),
     outcome.reason && el("span", {}, sentence(outcome.reason)),
-    outcome.reviews.map((review) => reviewLine("span", review, `${review.role} set the outcome`)),
+    outcome.doubts.map((words) => el("span", { class: "attention" }, sentence(words))),
+    outcome.reviews.map((review) => reviewLine("span", review, review.role)),
   ];
   return el("div", { class: "head" },
     el("div", { class: "who" }, el("h2", { title: item.title }, item.title), chip(item.chip),
@@ -34,16 +35,16 @@ export function eyeWords({ outcome }) {
 }
 
 export function reviewLine(tag, review, lead) {
-  return el(tag, { class: "verdict" }, `${lead}: `, el("strong", {}, review.words),
-    review.note && ` “${review.note}”`, " ", soft(signature(review)));
+  return el(tag, { class: "verdict" }, `${lead}: `, el("strong", {}, review.words), " ", soft(signature(review)));
 }
 
-export function photoWords({ answer, doubts, name }) {
+export function photoWords({ answer, doubts, made_up_for, name }) {
   const said = answer && [
     gradeName(answer.grade),
     model.thresholds && answer.p_referable != null && `${percent(answer.p_referable)} referable`,
     answer.grade === null && answer.reason.split(":")[0],
     answer.macula === false && "no macula",
+    made_up_for && "since retaken",
   ];
   return [
     el("span", { class: "name" }, name),

@@ -1,0 +1,1 @@
+"""Earlier formats of a results folder. Nothing outside this package knows them."""

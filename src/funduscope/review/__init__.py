@@ -1,1 +1,0 @@
-"""The local page on which a person confirms or overrules results."""

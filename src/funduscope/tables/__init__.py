@@ -1,0 +1,1 @@
+"""Cells, headings and the matching of rows to files, for manifests, labels and predictions."""

@@ -1,0 +1,1 @@
+"""One typed statement of a visit, which every page and export shows."""

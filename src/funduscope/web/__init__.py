@@ -1,0 +1,1 @@
+"""The server of the review and chairside pages."""
