@@ -21,7 +21,7 @@ from contextlib import closing, redirect_stdout
 from pathlib import Path
 
 from funduscope.cli import main as funduscope
-from funduscope.exports.folder import refresh
+from funduscope.screening.folder import refresh
 from funduscope.record.store import Record
 
 SAMPLES = Path(__file__).parent.parent / "tests" / "formats"

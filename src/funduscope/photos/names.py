@@ -132,8 +132,6 @@ def folder_day(path: Path) -> str:
 def _bare_stem(path: Path) -> str:
     path = stands_for(path) or path
     stem = unicodedata.normalize("NFC", printable(path.stem if path.suffix else path.name))
-    if Path(stem).suffix.lower() in SUFFIXES:  # As in 12_OD.jpg.png.
-        stem = Path(stem).stem
     return _COPY.sub("", _COPY_NUMBER.sub("", stem))
 
 

@@ -34,8 +34,10 @@ MAX_BYTES = 1_500_000_000
 # A larger file is read only if it begins as a picture does.
 LARGE_BYTES = 50_000_000
 NOT_A_KNOWN_FORMAT = "the file is damaged, or is not JPEG, PNG, TIFF, BMP, WebP or DICOM"
-# What a cloud drive leaves in place of a file that it has not fetched.
-_PLACEHOLDER = re.compile(r"\.?(.+)\.(icloud|cloudf?|nextcloud|owncloud|placeholder)", re.I)
+# A cloud drive or a download keeps a photograph's place under its name and one more suffix.
+_SECOND_SUFFIX = re.compile(r"\.?(.+\.\w+)\.([^.]+)")
+# So do notes about a photograph.
+SIDECARS = {"xml", "xmp", "json", "txt", "csv", "pdf", "log", "md5", "sha1", "sha256", "aae", "pp3"}
 TOO_MANY_PIXELS = f"the picture has over {MAX_PIXELS // 10**6} megapixels: export it smaller"
 
 # Pillow warns from 89 megapixels on; MAX_PIXELS is the limit here.
@@ -61,8 +63,8 @@ def read_bytes(path: Path) -> bytes:
             raise UnreadablePhoto("there is no such file, or its link is broken")
         if path.stat().st_size > MAX_BYTES:
             raise UnreadablePhoto(f"the file is over {MAX_BYTES / 1e9} GB: export it smaller")
-        if stands_for(path):
-            raise UnreadablePhoto("the file is still in the cloud: download it")
+        if only_keeps_a_place(path):
+            raise UnreadablePhoto("the file only keeps a photograph's place: download or copy that")
         if path.stat().st_size > LARGE_BYTES and not _begins_as_picture(path):
             raise UnreadablePhoto(NOT_A_KNOWN_FORMAT)
         return path.read_bytes()
@@ -77,11 +79,17 @@ def is_dicom(content: bytes) -> bool:
 
 
 def stands_for(path: Path) -> Path | None:
-    """The photograph whose place this file keeps, if it is a cloud drive's placeholder."""
-    if match := _PLACEHOLDER.fullmatch(path.name):
-        real = path.with_name(match[1])
-        return real if real.suffix.lower() in SUFFIXES | UNSUPPORTED_SUFFIXES else None
-    return None
+    """The photograph that a name such as `.7_OD.jpg.icloud` or `7_OD.jpg.part` is made from."""
+    match = _SECOND_SUFFIX.fullmatch(path.name)
+    if not match or match[2].lower() in SIDECARS:
+        return None
+    real = path.with_name(match[1])
+    return real if real.suffix.lower() in SUFFIXES | UNSUPPORTED_SUFFIXES else None
+
+
+def only_keeps_a_place(path: Path) -> bool:
+    is_named_so = stands_for(path) and path.suffix.lower() not in SUFFIXES
+    return bool(is_named_so) and path.is_file() and not _begins_as_picture(path)
 
 
 def looks_like_photo(path: Path) -> bool:

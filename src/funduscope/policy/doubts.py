@@ -162,7 +162,7 @@ def days_disagree(scene: Scene) -> Iterator[Doubt]:
                 continue
             batch: object = None
             if claim.source == "folder":
-                batch = claim.visit, gap
+                batch = claim.visit
             elif claim.source in ("clock", "header"):
                 batch = gap, photograph.first_seen[:10]
             yield _of_sources(_both_sides("visit", filed, claim), [photograph], batch=batch)
@@ -188,21 +188,20 @@ def days_apart(scene: Scene) -> Iterator[Doubt]:
 
 
 def different_eye(scene: Scene) -> Iterator[Doubt]:
-    own, theirs = {p.id for p in scene.photographs}, {file.id for file in scene.person.files}
+    """It holds for every visit that has either of the two eyes, until they are shown to be one."""
+    theirs, leader = {file.id for file in scene.person.files}, scene.one_eye.leader
+    here = {photograph.id for photograph in scene.photographs}
     for pair in scene.unlike:
-        ids = [photograph.id for photograph in pair]
-        if own.isdisjoint(ids) or not theirs.issuperset(ids) or scene.one_eye.are_joined(*ids):
+        eyes = {leader(photograph.id): photograph for photograph in pair}
+        own = [photograph.id for photograph in scene.photographs if leader(photograph.id) in eyes]
+        if len(eyes) == 1 or not own or not theirs.issuperset(p.id for p in pair):
             continue
-        others = tuple(number for number in ids if number not in own)
-        where = "another visit's" if others else "each other"
-        yield Doubt(
-            Problem.DIFFERENT_EYE,
-            key_of_unlike(pair),
-            f"the vessels of this {pair[0].eye} eye do not match {where}",
-            tuple(number for number in ids if number in own),
-            others,
-            "part" if others else None,
-        )
+        seen_here = set(map(leader, own))
+        others = tuple(p.id for eye, p in eyes.items() if eye not in seen_here and p.id not in here)
+        words = f"the vessels of the {pair[0].eye} eye do not match "
+        words += "those at another visit" if others else "from one photograph to the next"
+        remedy: Remedy | None = "part" if others else None
+        yield Doubt(Problem.DIFFERENT_EYE, key_of_unlike(pair), words, (*own,), others, remedy)
 
 
 def key_of_unlike(pair: Pair) -> str:

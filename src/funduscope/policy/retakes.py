@@ -5,7 +5,8 @@ import re
 from funduscope.photos.names import fold
 from funduscope.policy.facts import Photograph
 
-# Files that were written closer together than this may have been copied in any order.
+# Files that were written closer together than this may have been copied so, and their names
+# must tell the same order.
 COPYING_SECONDS = 5
 
 
@@ -23,10 +24,10 @@ def came_after(retake: Photograph, failed: Photograph) -> bool:
     if arrived_after(retake, failed):
         return True
     gap = retake.written - failed.written
-    names = _counted(retake), _counted(failed)
-    if abs(gap) <= COPYING_SECONDS and names[0][0] == names[1][0] and names[0] != names[1]:
-        return names[0] > names[1]
-    return gap > COPYING_SECONDS
+    own, other = _counted(retake), _counted(failed)
+    if 0 <= gap <= COPYING_SECONDS and own[0] == other[0] and own != other:
+        return own > other
+    return gap > 0
 
 
 def _counted(photograph: Photograph) -> list[tuple[int, str]]:

@@ -144,7 +144,7 @@ class Files:
 
     def add_location(self, digest: str, written: float) -> int:
         """`put_at` is to follow."""
-        first_seen = datetime.now(UTC).isoformat(timespec="microseconds")
+        first_seen = datetime.fromtimestamp(time.time(), UTC).isoformat(timespec="microseconds")
         return self._database.insert(
             "locations", digest=digest, path=b"", stamp="", written=written or time.time(),
             first_seen=first_seen, uid=new_uid(),

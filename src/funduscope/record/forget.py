@@ -48,6 +48,8 @@ class Eraser:
         """Returns the digests of the contents that have left the record with them."""
         database, ids = self._database, encode([file.id for file in files])
         database.set_fact("forgetting", "yes")
+        # No visit takes their place, yet every list changes.
+        database.run("UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'visits'")
         query = f"SELECT person_key FROM placements WHERE location {AMONG}"
         database.note_pending(database.column(query, ids))
         contents = database.column(f"SELECT DISTINCT digest FROM locations WHERE id {AMONG}", ids)

@@ -15,7 +15,7 @@ from funduscope.grading.problems import TRANSIENT
 from funduscope.grading.result import Result, refusal
 from funduscope.parallel import in_parallel, with_progress
 from funduscope.photos.header import Header
-from funduscope.photos.read import LARGE_BYTES, looks_like_photo, stands_for
+from funduscope.photos.read import LARGE_BYTES, looks_like_photo, only_keeps_a_place, stands_for
 from funduscope.photos.read_header import read_header
 from funduscope.photos.walk import walk_names
 from funduscope.policy.facts import Photograph
@@ -122,7 +122,7 @@ def arrivals_of(
 def _recognise(record: Record, model: str, path: str) -> Arrival:
     """With a digest or a result, if the file need not be graded."""
     stamp = stamp_of(path)
-    if not looks_like_photo(Path(path)) or _was_read_before_it_left(record, Path(path)):
+    if not looks_like_photo(Path(path)) or _is_beside_a_known_photograph(record, Path(path)):
         return Arrival(path, stamp, "", refusal("skipped", "not-a-photograph"))
     # Most files are new, and their size tells so without reading them twice.
     is_possible = 0 < stamp.size <= LARGE_BYTES and record.files.has_size(stamp.size, model)
@@ -133,10 +133,14 @@ def _recognise(record: Record, model: str, path: str) -> Arrival:
     return Arrival(path, stamp, "")
 
 
-def _was_read_before_it_left(record: Record, path: Path) -> bool:
+def _is_beside_a_known_photograph(record: Record, path: Path) -> bool:
     """A cloud drive also puts a placeholder for a file that it clears from the disk."""
     real = stands_for(path)
-    return bool(real and record.files.last_at(str(real)))
+    if not real or not (os.path.lexists(real) or record.files.last_at(str(real))):
+        return False
+    with suppress(OSError):  # Reading it will give the reason.
+        return only_keeps_a_place(path)
+    return False
 
 
 def _complete(record: Record, threads: int | None) -> None:

@@ -1,6 +1,5 @@
 """Remove a person from a results folder, and every trace of them."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -59,9 +58,9 @@ def _rewrite_files(record: Record) -> None:
         write_key(record)
     refresh(record, report=(folder / REPORT).exists())
     for name in OWN_FOLDERS:  # A folder may bear their name.
-        for empty, _, _ in os.walk(folder / name, topdown=False):
-            with suppress(OSError):
-                os.rmdir(empty)
+        for inner in sorted((folder / name).glob("*/**/"), reverse=True):
+            with suppress(OSError):  # It is not empty.
+                inner.rmdir()
 
 
 class _Forgetting:
