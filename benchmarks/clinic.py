@@ -30,7 +30,6 @@ from peers import Orthanc, answers, free_port, replaced_by, storescu, until
 from pictures import diseased_eye, healthy_eye
 
 from funduscope.clinic.addresses import destination
-from funduscope.clinic.deliveries import open_visits
 from funduscope.record.store import Record
 
 # The watcher as on a network share, where the system reports no changes.
@@ -65,9 +64,10 @@ class Watch:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("VmRSS:")[1].split()[0]) / 1024
 
-    def count(self, query: str) -> int:
+    def count(self, status: str = "") -> int:
+        """Of the files in the record, or of those with a status."""
         with Record(self.out) as record:
-            return record.database.execute(f"SELECT count(*) FROM {query}").fetchall()[0][0]
+            return record.counts().statuses[status] if status else record.files.newest()
 
 
 def photograph(number: int, eye: str, side: int) -> Image.Image:
@@ -126,11 +126,11 @@ def day(folder: Path, people: int, kills: int) -> bool:
                 watch.close()
                 watch.start()
                 kills -= 1
-            until(lambda shot=shot: watch.count("locations") >= shot - 1, 300)
+            until(lambda shot=shot: watch.count() >= shot - 1, 300)
             memory[number] = watch.megabytes()
-        until(lambda: watch.count("locations") >= 2 * people, 300)
+        until(lambda: watch.count() >= 2 * people, 300)
         with Record(watch.out) as record:
-            until(lambda: not open_visits(record, destination(orthanc.address)), 600)
+            until(lambda: not record.outbox.owing(str(destination(orthanc.address))), 600)
         watch.process.terminate()
         assert watch.process.wait() == 0
         print(f"{people} people, {len(killed_at)} kills, {resent} objects sent twice")
@@ -159,7 +159,7 @@ def check(watch: Watch, orthanc: Orthanc, people: int) -> bool:
         current[each.PatientID, each.StudyInstanceUID] += said
     expected = {(who, f"2.25.{int(who[1:]) + 1}"): ["PDF", said] for who, said in recorded}
     right = sum(sorted(current[key]) == said for key, said in expected.items())
-    photographs = watch.count("placements WHERE status = 'graded'"), watch.count("locations")
+    photographs = watch.count("graded"), watch.count()
     print(f"Record: {len(recorded)} rows for {len(dict(recorded))} people")
     print("Photographs: {} graded, of {}".format(*photographs))
     print(f"Decisions: {json.dumps(Counter(said for _, said in recorded))}")

@@ -17,11 +17,11 @@ import funduscope
 from funduscope.datasets.labels import LabelSource, read_dataset
 from funduscope.evaluation.answers import Answer, collect_answers, recognise
 from funduscope.evaluation.figures import proportion
-from funduscope.grading.problems import MACULA
+from funduscope.grading.problems import NO_MACULA
 from funduscope.parallel import in_parallel
 
 MOST_HIDDEN = 120
-FINDING_PROBLEMS = {*MACULA, "oedema", "possible-oedema", "other-disease"}
+FINDING_PROBLEMS = {*NO_MACULA, "oedema", "possible-oedema", "other-disease"}
 
 
 def shadowed(pixels: np.ndarray, fovea: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
-"""Kill grading and migrating at random moments, and check that nothing is lost.
+"""Kill grading, migrating, exporting and forgetting at random moments. Nothing may be lost.
 
     python benchmarks/kills.py PHOTOGRAPHS [--kills 100]
 
-Half of the kills hit each. A killed run is started again until one ends by itself, and the tables
+A quarter of the kills hit each. A killed run is started again until one ends by itself, and the tables
 must then equal those of a run that was left alone. This needs fork, so that no kill is spent on
 Python's start-up.
 """
@@ -17,15 +17,15 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import closing, redirect_stdout
+from contextlib import closing, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from funduscope.cli import main as funduscope
-from funduscope.screening.folder import refresh
 from funduscope.record.store import Record
+from funduscope.screening.folder import refresh
 
 SAMPLES = Path(__file__).parent.parent / "tests" / "formats"
-PHOTOGRAPHS, OLD_PEOPLE = 12, 300
+PHOTOGRAPHS, OLD_PEOPLE, FORGOTTEN = 12, 300, "Person-1"
 
 
 def ends_within(work: Callable[[], object], seconds: float | None) -> bool:
@@ -49,17 +49,24 @@ def contents(folder: Path) -> dict[str, object]:
     for path in folder.glob("[!.]*.csv"):
         with path.open(encoding="utf-8", newline="") as file:
             found[path.name] = [row | {"graded_at": ""} for row in csv.DictReader(file)]
+    # The reports bear the time of their writing, so only their names and their ends compare.
+    found["reports"] = {
+        path.name: path.read_bytes()[-2:] for path in folder.glob("../box/*/[!.]*.*")
+    }
+    files = (path for path in folder.rglob("[!.]*") if path.is_file())
+    found["traces"] = sorted(path.name for path in files if FORGOTTEN.encode() in path.read_bytes())
     found["pictures"] = {each.name: each.read_bytes() for each in folder.glob("pictures/*/[!.]*")}
     with closing(sqlite3.connect(folder / "results.sqlite")) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        for table in ("locations", "assessments", "maps", "reviews", "marks"):
+        for table in ("locations", "assessments", "maps", "reviews", "marks", "editions"):
             found[table] = database.execute(f"SELECT count(*) FROM {table}").fetchone()
     return found
 
 
 def trial(name: str, out: Path, prepare: Callable, work: Callable, kills: int) -> None:
     def begin() -> None:
-        shutil.rmtree(out, ignore_errors=True)
+        for folder in (out, out.with_name("box")):
+            shutil.rmtree(folder, ignore_errors=True)
         prepare()
 
     begin()
@@ -109,16 +116,26 @@ def main() -> None:
     rows = ["file,person,eye", ",absent,"]
     for number, source in enumerate(sorted(options.photographs.rglob("*.jp*g"))[: options.count]):
         shutil.copy(source, inbox / f"{number}.jpg")
-        rows.append(f"{number}.jpg,P{number // 2},{'RL'[number % 2]}")
+        rows.append(f"{number}.jpg,Person-{number // 2},{'RL'[number % 2]}")
     manifest.write_text("\n".join(rows))
 
     def migrate() -> None:
         with Record(out) as record:
             refresh(record)
 
+    def forget() -> None:
+        """A run after the one that ended finds nobody, and says so."""
+        with open(os.devnull, "w") as nowhere, redirect_stderr(nowhere):
+            funduscope(["forget", str(out), "--person", FORGOTTEN])
+
     grade = ["grade", str(inbox), "--out", str(out), "--manifest", str(manifest)]
-    trial("Grading", out, lambda: None, lambda: funduscope(grade), options.kills // 2)
-    trial("Migrating", out, lambda: write_format_1(out), migrate, (options.kills + 1) // 2)
+    export = ["export", str(out), "--out", str(root / "box"), "--new", "--overwrite"]
+    kills = -(-options.kills // 4)
+    trial("Grading", out, lambda: None, lambda: funduscope(grade), kills)
+    graded = out.rename(root / "graded")
+    trial("Migrating", out, lambda: write_format_1(out), migrate, kills)
+    trial("Exporting", out, lambda: shutil.copytree(graded, out), lambda: funduscope(export), kills)
+    trial("Forgetting", out, lambda: shutil.copytree(graded, out), forget, kills)
     shutil.rmtree(root)
 
 

@@ -3,7 +3,8 @@
     python benchmarks/record_scale.py PHOTOGRAPHS [--size 100000]
 
 The record is filled with copies of the first photographs' results, under other names and
-digests. Each has an empty file, so that a run over the whole archive has as much to list.
+digests. Each has an empty file, so that a run over the whole archive has as much to list, and a
+random fingerprint, so that a new photograph has as many to be compared with.
 """
 
 import argparse
@@ -11,18 +12,19 @@ import hashlib
 import itertools
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
 
 import funduscope
-from funduscope.record.store import BY_GRAVITY, Record
+from funduscope.record.store import Record
 
 ADDED, EXPORTED, LOOKED_UP = 20, 200, 200
 
@@ -50,6 +52,13 @@ def copies(results: list, folder: Path, count: int, pictures: bool) -> Iterator[
         yield replace(result, file=str(path), sha256=digest, picture=result.picture * pictures)
 
 
+def add_fingerprints(results: Path) -> None:
+    with closing(sqlite3.connect(results / "results.sqlite")) as database, database:
+        database.execute(
+            "INSERT INTO fingerprints SELECT rowid, digest, randomblob(64), rowid FROM photographs"
+        )
+
+
 def arrive(sources: list[Path], folder: Path, mark: str) -> None:
     folder.mkdir()
     for number, source in enumerate(sources):
@@ -70,6 +79,7 @@ def main() -> None:
         archive, out = root / "archive", root / "out"
         with timed(f"Fill a record with {options.size:,} results"):
             funduscope.add_results(copies(results, archive, options.size, False), out)
+            add_fingerprints(out)
         for what, mark, inbox, inputs, results_folder in [
             ("to an empty record", "A", root / "a", root / "a", root / "empty"),
             ("from an inbox", "B", root / "b", root / "b", out),
@@ -80,9 +90,9 @@ def main() -> None:
                 command("grade", inputs, "--out", results_folder, "--no-report")
 
         with Record(out) as record:
-            keys = [key for (key,) in record.database.execute("SELECT key FROM visits")]
+            keys = record.keys()
             with timed("The first 100 visits of a worklist"):
-                list(record.visits(order=f"{BY_GRAVITY} LIMIT 100"))
+                record.lists.page("", False, "all", "", [], 100)
         with timed("Open the record and read one visit", LOOKED_UP):
             for key in random.Random(0).choices(keys, k=LOOKED_UP):
                 with Record(out) as record:

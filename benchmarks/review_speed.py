@@ -47,8 +47,8 @@ def fill(sources: list[Path], root: Path, people: int) -> None:
     rest = [replace(each, urgency=None) for each in results]
     funduscope.add_results(copies(rest, root, 2 * (people - GRADED - 1), False), root / "out")
     with Record(root / "out") as record:
-        sampled = record.visits("person LIKE 'P%'", order=f"key LIMIT {people // 20}")
-        record.mark("sample", [each.subject for visit in sampled for each in visit.photographs])
+        keys = sorted(key for key, title, _ in record.titles() if title.startswith("P"))
+        record.reviews.flag("sample", record.lists.pictures_of(keys[: people // 20]))
 
 
 def press(page: Page, key: str) -> float:

@@ -21,15 +21,12 @@ class Ledger:
     def note_review(self, visits, was_shown):
         """These visits have changed by a reviewer's word. Only what was shown can be taken back."""
         for visit in visits:
-            is_ruled = any(ruling.said.decision == "refer" for ruling in visit.judgement.rulings)
+            referring = [r for r in visit.judgement.rulings if r.said.decision == "refer"]
             for photograph, reading in zip(visit.photographs, visit.outcome.readings, strict=False):
-                urgency = (
-                    visit.outcome.urgency if is_ruled and len(visit.photographs) == 1 else None
-                )
-                if reading.decision == "refer" and visit.outcome.decision == "refer":
-                    urgency = max(reading.urgency, visit.outcome.urgency, key=ORDER.index)
-                elif is_ruled:
-                    urgency = "routine"
+                urgencies = [r.said.urgency for r in referring if photograph.subject in r.subjects]
+                if reading.decision == "refer":  # A ruling may have made it less urgent.
+                    urgencies.append(max(reading.urgency, visit.outcome.urgency, key=ORDER.index))
+                urgency = min(urgencies, key=ORDER.index, default=None)
                 if not was_shown:
                     urgency = min(urgency, self.referrals.get(photograph.id), key=ORDER.index)
                 self.referrals[photograph.id] = urgency
@@ -53,6 +50,7 @@ class Ledger:
     def check(self, visits, was_refiled):
         """`was_refiled`: somebody has put a source right, or has forgotten a person."""
         world = self.world
+        self.uncleared = {v.key: self.uncleared[v.key] for v in visits if v.key in self.uncleared}
         for visit in visits:
             outcome = visit.outcome
             for photograph in visit.photographs:
@@ -62,17 +60,19 @@ class Ledger:
                     )
                 if urgency := self.referrals.get(photograph.id):
                     assert ORDER.index(outcome.urgency) <= ORDER.index(urgency), (
-                        "a referral has lapsed"
+                        f"a referral has lapsed: {photograph.id}"
                     )
                 if (before := self.requests.get(photograph.id)) and photograph.eye and visit.person:
                     is_met = any(
                         shot_of(p, world) not in before for p in visit.of_eye(photograph.eye)
                     )
                     assert is_met or outcome.eyes[photograph.eye].needs_retake, (
-                        "a request has lapsed"
+                        f"a request has lapsed: {photograph.id}"
                     )
             shots = {shot_of(p, world) for p in visit.photographs if is_sharp(p, world)}
             if outcome.decision != "no-refer":
                 self.uncleared[visit.key] = shots
             elif (before := self.uncleared.pop(visit.key, None)) is not None:
-                assert was_refiled or shots - before, "a visit was cleared with no retake or review"
+                assert was_refiled or shots - before, (
+                    f"{visit.title} {visit.label} was cleared by itself"
+                )

@@ -91,5 +91,26 @@ def check_reports(record, visit, row):
     _rendered.add(answer)
 
 
+def in_words(visits, world):
+    """For whoever has to understand a failure."""
+    lines = []
+    for visit in visits:
+        outcome = visit.outcome
+        lines.append(
+            f"{visit.title} {visit.label}: {outcome.decision} {outcome.urgency}, {outcome.reason}"
+        )
+        for photograph in visit.photographs:
+            shot = world.files[photograph.digest].shot
+            truth = f"shot {shot.number} of {shot.person} {shot.eye}, {photograph.result.decision}"
+            lines.append(f"  {photograph.id} {photograph.path.name} as {photograph.eye}: {truth}")
+        for review in visit.history:
+            about = [p.id for p in visit.photographs if {p.subject, p.handle} & {*review.subjects}]
+            how = (
+                f"{review.stage} hidden={review.hidden} shown={review.shown} undone={review.undone}"
+            )
+            lines.append(f"  {review.id} {review.reviewer} on {about}: {review.said} {how}")
+    return "\n".join(lines)
+
+
 def _coded(grade):
     return grade and GRADE_ANSWERS[int(grade)]

@@ -1,6 +1,7 @@
 """A clinic that makes every mistake, on the real record and the real review server."""
 
 import json
+import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from datetime import timedelta
@@ -82,6 +83,8 @@ class Clinic(RuleBasedStateMachine):
         self.listed, self.is_renamed, self.reopen = {}, False, None
 
     def teardown(self):
+        if isinstance(sys.exception(), AssertionError):
+            hypothesis.note(outputs.in_words(self.visits, self.world))
         if hasattr(self, "cleanup"):
             self.cleanup.close()
 

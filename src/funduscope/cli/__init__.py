@@ -62,8 +62,6 @@ def _advice(arguments: Sequence[str]) -> str:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    import sqlite3
-
     from funduscope.errors import FunduscopeError
 
     options = build_parser().parse_args(arguments)
@@ -74,7 +72,11 @@ def _run(arguments: Sequence[str]) -> int:
     except FunduscopeError as error:
         print(f"funduscope: {error}", file=sys.stderr)
         return 1
-    except (OSError, sqlite3.DatabaseError) as error:
+    except Exception as error:
+        from funduscope.record.store import STORAGE_ERRORS  # It is slow to import.
+
+        if not isinstance(error, STORAGE_ERRORS):
+            raise
         print(f"funduscope: cannot read or write: {error}", file=sys.stderr)
         return 1
     return 0

@@ -8,9 +8,9 @@ let changedAt = 0;
 export const isBusy = () => waiting > 0;
 
 export function act(action) {
-  document.body.setAttribute("aria-busy", true);
+  document.body.setAttribute("aria-busy", "true");
   waiting++;
-  queue = queue.then(action).catch(complain).finally(() => document.body.setAttribute("aria-busy", --waiting > 0));
+  queue = queue.then(action).catch(complain).finally(() => document.body.setAttribute("aria-busy", String(--waiting > 0)));
   return queue;
 }
 

@@ -67,7 +67,7 @@ export const show = (title, content) => open("wide", title, content, closer("Clo
 
 // The form stays open, with what was typed, until `save` has succeeded. Resolves to what that gave.
 export async function fillIn(title, content, verb, save) {
-  let result;
+  let result = null;
   const buttons = [closer("Cancel"), el("button", { class: "main" }, verb)];
   await open("", title, content, buttons, async (event) => {
     const form = event.target, dialog = form.closest("dialog");

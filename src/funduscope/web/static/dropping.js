@@ -1,7 +1,7 @@
 // Add photographs or folders that are dropped on the page. Grading goes on while they are sent.
 import { act, complain, say } from "actions";
 import { ask } from "dialogs";
-import { byId } from "dom";
+import { byId, inputOf } from "dom";
 import { isWritingNote } from "note";
 import { opened } from "opened";
 import { remember } from "saving";
@@ -108,9 +108,10 @@ document.ondrop = (event) => {
   if (entries.some((entry) => entry.isDirectory)) add(Promise.all(entries.map(filesIn)).then((found) => found.flat()));
   else if (files.length) add(named(files));
 };
-byId("files").onchange = ({ target }) => {
-  if (target.files.length) add(named(target.files));
-  target.value = "";
+const picker = inputOf("files");
+picker.onchange = () => {
+  if (picker.files.length) add(named(picker.files));
+  picker.value = "";
 };
 
-export const pickFiles = () => byId("files").click();
+export const pickFiles = () => picker.click();

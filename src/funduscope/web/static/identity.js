@@ -40,7 +40,7 @@ export async function correctIdentity() {
     const eyes = photos.map(({ id, eye }) => [id, form.get(`eye-${id}`), eye]).filter(([, now, old]) => now !== old || (now && form.has("sure-of-eyes")));
     const moved = form.getAll("moved").map(Number);
     return decide("identity", {
-      photos: moved, person: changed("person", shownId), visit: changed("visit", item.visit), eyes: Object.fromEntries(eyes),
+      version: item.version, photos: moved, person: changed("person", shownId), visit: changed("visit", item.visit), eyes: Object.fromEntries(eyes),
     });
   });
   if (!saved?.reviews.length) return;

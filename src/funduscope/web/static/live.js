@@ -1,6 +1,6 @@
 // Follow the record while the page is open: people arrive, others review, and deliveries fail.
 import { act, isBusy, say } from "actions";
-import { byId } from "dom";
+import { byId, onAnnounced } from "dom";
 import { isWritingNote } from "note";
 import { opened } from "opened";
 import { choose } from "queues";
@@ -31,7 +31,7 @@ export async function keepFollowing() {
   setTimeout(keepFollowing, EVERY_MS);
 }
 
-worklist.addEventListener("drawn", ({ detail: { change_token: [, failed] } }) => {
+onAnnounced(worklist, "drawn", ({ change_token: [, failed] }) => {
   byId("undelivered").textContent = `${counted(failed, "report")} not delivered`;
   byId("undelivered").hidden = !failed;
 });

@@ -1,11 +1,11 @@
 // The note field. What is typed belongs to the eye that was active when the typing began.
 import { act, isBusy } from "actions";
-import { byId } from "dom";
+import { inputOf } from "dom";
 import { noteOf, saveNote } from "grading";
 import { opened } from "opened";
 import { eyeName } from "words";
 
-const input = byId("note");
+const input = inputOf("note");
 let editing = null;
 let clickHasEnded = Promise.resolve();
 
@@ -24,7 +24,7 @@ function draw() {
 }
 
 input.onfocus = () => {
-  const own = editing = { eye: opened.eye };
+  const own = editing = { eye: opened.eye, text: "" };
   if (!isBusy()) return;
   // A grade is still being saved, after which another eye will be active.
   input.value = "";

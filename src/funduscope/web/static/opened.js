@@ -38,7 +38,7 @@ class Opened extends EventTarget {
     const item = await get(`cases/${this.item.key}/earlier/${this.back}`);
     const { eye } = this.view.item.eyes.find(({ photos }) => photos.some(({ id }) => id === this.view.active)) ?? {};
     if (!this.back++) this.left = this.view.active;
-    await this.show(item, item.eyes.find((each) => each.eye === eye)?.photos[0]?.id);
+    await this.show(item, item.eyes.find((other) => other.eye === eye)?.photos[0]?.id);
   }
 
   comeBack() {

@@ -38,7 +38,7 @@ export async function setOutcome() {
     const [decided, level] = form.get("outcome").split(" ");
     return decide("outcome", {
       decision: decided || null, urgency: level ?? null, retake: form.get("retake") === "any" ? null : form.get("retake"),
-      routine: form.has("routine"), note: form.get("note"),
+      routine: form.has("routine"), note: form.get("note"), version: item.version,
     });
   });
   if (!saved) return;

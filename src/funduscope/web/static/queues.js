@@ -1,7 +1,7 @@
 // Choose a list, draw the blind sample, take a second reader's queue, or go blind altogether.
 import { act, say } from "actions";
 import { field, fillIn } from "dialogs";
-import { buttonFor, byId, el, fill, soft } from "dom";
+import { buttonFor, byId, el, fill, inputOf, onAnnounced, soft } from "dom";
 import { opened } from "opened";
 import { post } from "server";
 import { counted } from "words";
@@ -19,7 +19,7 @@ export function relist(view) {
 }
 
 export function choose(view) {
-  byId("search").value = "";
+  inputOf("search").value = "";
   return relist(view);
 }
 
@@ -51,7 +51,7 @@ export async function toggleBlind() {
   say(worklist.page.blind ? "The model's answer is hidden on every case until it is graded." : "The model's answers are shown.");
 }
 
-worklist.addEventListener("drawn", ({ detail: page }) => {
+onAnnounced(worklist, "drawn", (page) => {
   const [words, action, about] = (!worklist.search && TOOLS[worklist.view]) || [];
   fill(byId("queue-tools"), soft(about), el("button", { onclick: () => act(action) }, words)).hidden = !action;
   buttonFor("b").setAttribute("aria-pressed", page.blind);

@@ -3,7 +3,7 @@ import { act, deciding, isBusy, say } from "actions";
 import { answerCards } from "answers";
 import { show } from "dialogs";
 import { displayKeys } from "display";
-import { byId } from "dom";
+import { byId, onAnnounced } from "dom";
 import { settleDoubts } from "doubts";
 import { pickFiles } from "dropping";
 import { confirm, grade, toggleFinding } from "grading";
@@ -50,8 +50,8 @@ bindKeys({
   "?": () => act(showKeys),
 });
 
-worklist.addEventListener("open", ({ detail: key }) => act(() => turnTo(key)));
-worklist.addEventListener("choose", ({ detail: view }) => act(() => choose(view)));
+onAnnounced(worklist, "open", (key) => act(() => turnTo(key)));
+onAnnounced(worklist, "choose", (view) => act(() => choose(view)));
 byId("search").oninput = () => act(() => worklist.search === worklist.page.search || relist());
 byId("more").onclick = () => act(() => worklist.showMore());
 // With nobody to review, the page opens on everyone.

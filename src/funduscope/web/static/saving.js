@@ -27,7 +27,7 @@ export async function decide(what, said) {
     const changes = error.overtaken.map((change) => reviewLine("p", change, change.undone ? `${change.about}, undone` : change.about));
     const choice = await askCarefully("This case was changed elsewhere meanwhile",
       [el("p", {}, "Yours has not been saved. These are its latest changes."), changes], { k: "Keep it so", s: "Save mine too" });
-    return choice === "s" ? decide(what, said) : null;
+    return choice === "s" ? decide(what, { ...said, version: opened.item.version }) : null;
   }
 }
 

@@ -1,5 +1,5 @@
 // The list of cases. Rows that the reviewer has passed keep their places, and the rest follow the record.
-import { byId } from "dom";
+import { byId, inputOf } from "dom";
 import { OUTCOME_VIEWS, drawRows, drawViews, markRow } from "lists";
 import { post } from "server";
 
@@ -23,7 +23,7 @@ class Worklist extends EventTarget {
   finished = new Set();
 
   get search() {
-    return byId("search").value.trim();
+    return inputOf("search").value.trim();
   }
 
   announce(name, detail) {
@@ -33,7 +33,7 @@ class Worklist extends EventTarget {
   restart(view = this.view) {
     Object.assign(this, { view, keep: [], ahead: PAGE, current: null, finished: new Set() });
     history.replaceState(null, "", `#${view}`);
-    byId("worklist").parentNode.scrollTop = 0;
+    byId("worklist").parentElement.scrollTop = 0;
     return this.refresh();
   }
 

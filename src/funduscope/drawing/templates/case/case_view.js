@@ -17,8 +17,9 @@ function arrange(grid) {
 
 export class CaseView {
   // `earlier` is a view of the same case, whose zoom is kept. With `scrolls`, a plain wheel is the page's.
-  constructor(item, { earlier, scrolls, onPoint, onActivate } = {}) {
-    Object.assign(this, { item, onActivate });
+  constructor(item, { earlier = null, scrolls = false, onPoint = null, onActivate = null } = {}) {
+    this.item = item;
+    this.onActivate = onActivate;
     this.photos = item.eyes.flatMap((eye) => eye.photos);
     this.viewers = new Map(this.photos.filter((photo) => photo.stem).map((photo) => {
       const kept = earlier?.viewers.get(photo.id);
@@ -85,7 +86,7 @@ export class CaseView {
 
   activate(id) {
     this.active = this.viewers.has(id) ? id : this.viewers.keys().next().value;
-    for (const [each, figure] of this.figures) figure.classList.toggle("active", each === this.active);
+    for (const [shown, figure] of this.figures) figure.classList.toggle("active", shown === this.active);
     for (const panel of this.eyes.children) panel.classList.toggle("active", !!panel.querySelector(".photo.active"));
     this.onActivate?.(this);
   }

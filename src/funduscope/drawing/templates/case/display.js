@@ -1,12 +1,12 @@
 // How photographs are shown. It is all style on the body, so it holds from case to case.
-import { buttonFor, byId, el } from "dom";
+import { buttonFor, byId, el, inputOf } from "dom";
 import { model } from "words";
 
 const { body, documentElement: root } = document;
 const PAN = 0.2;
 
 function toggle(key, name, pressedWith) {
-  buttonFor(key).setAttribute("aria-pressed", body.classList.toggle(name) === pressedWith);
+  buttonFor(key).setAttribute("aria-pressed", String(body.classList.toggle(name) === pressedWith));
 }
 
 function toggleTheme() {
@@ -17,8 +17,8 @@ function toggleTheme() {
 }
 
 function applyLayer() {
-  body.style.setProperty("--layer", byId("layer").value);
-  body.style.setProperty("--strength", byId("strength").value);
+  body.style.setProperty("--layer", inputOf("layer").value);
+  body.style.setProperty("--strength", inputOf("strength").value);
 }
 
 // `withView` runs its argument on the case that is shown.
@@ -33,7 +33,7 @@ export function displayKeys(withView) {
     "/": () => {
       body.classList.remove("no-list");
       byId("search").focus();
-      byId("search").select();
+      inputOf("search").select();
     },
     j: onPhoto((viewer) => viewer.nextRegion()),
     f: () => withView((view) => view.fit()),
@@ -55,6 +55,6 @@ byId("layer").append(
   ...model.classes.map((name, layer) => el("option", { value: layer }, name)));
 byId("layer").oninput = byId("strength").oninput = applyLayer;
 applyLayer();
-buttonFor("e").setAttribute("aria-pressed", true);
+buttonFor("e").setAttribute("aria-pressed", "true");
 const [, theme] = document.cookie.match(/funduscope-theme=(light|dark)/) ?? [];
 if (theme) root.dataset.theme = theme;

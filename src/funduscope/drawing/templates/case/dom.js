@@ -14,6 +14,9 @@ export function fill(node, ...children) {
 }
 
 export const byId = (id) => document.getElementById(id);
+export const inputOf = (id) => /** @type {HTMLInputElement} */ (byId(id));
+export const targetOf = (event) => /** @type {HTMLElement} */ (event.target);
+export const onAnnounced = (source, name, listener) => source.addEventListener(name, (event) => listener(event.detail));
 export const dataOf = (id) => JSON.parse(byId(id).textContent);
 export const buttonFor = (key) => document.querySelector(`[data-key="${key}"]`);
 export const soft = (...children) => el("span", { class: "soft" }, ...children);

@@ -1,5 +1,5 @@
 // Route keys, and clicks on the buttons that name a key, to one table of actions.
-import { byId } from "dom";
+import { byId, targetOf } from "dom";
 
 export const isTyping = () => document.activeElement.matches('select, [type="text"], [type="search"], [type="number"]');
 export const isShortcut = (event) => event.ctrlKey || event.metaKey || event.altKey;
@@ -11,10 +11,10 @@ export function keyOf(event) {
 
 export function bindKeys(actions) {
   document.addEventListener("keydown", (event) => {
-    if (event.target.closest("dialog") || isShortcut(event)) return;
+    if (targetOf(event).closest("dialog") || isShortcut(event)) return;
     const key = keyOf(event);
     if (event.target === byId("search") && ["arrowdown", "enter", "escape"].includes(key)) {
-      event.target.blur();
+      targetOf(event).blur();
       if (key !== "escape") actions.arrowdown(event);
       return event.preventDefault();
     }
@@ -24,13 +24,13 @@ export function bindKeys(actions) {
     if (!event.repeat || /arrow|[-+=]/.test(key)) actions[key](event);
   });
   document.addEventListener("click", (event) => {
-    const button = event.target.closest("button");
+    const button = targetOf(event).closest("button");
     if (!button || button.closest("dialog")) return;
     // Or a later Space or Enter would press it again.
     button.blur();
     actions[button.dataset.key]?.(event);
   });
   document.addEventListener("change", (event) => {
-    if (event.target.matches("footer select")) event.target.blur();
+    if (targetOf(event).matches("footer select")) targetOf(event).blur();
   });
 }

@@ -21,6 +21,6 @@ export function drawRows(rows, open, empty) {
 export function markRow(key) {
   byId("worklist").querySelector("[aria-current]")?.removeAttribute("aria-current");
   const button = byId("worklist").querySelector(`[data-case="${key}"]`);
-  button?.setAttribute("aria-current", true);
+  button?.setAttribute("aria-current", "true");
   return button;
 }

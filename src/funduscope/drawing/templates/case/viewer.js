@@ -17,6 +17,10 @@ export function preload(photos) {
 }
 
 export class Viewer {
+  x = 0.5;
+  y = 0.5;
+  zoom = 1;
+
   constructor(photo) {
     this.photo = photo;
     this.picture = preloaded.get(photo.stem) ?? pictureOf(photo);

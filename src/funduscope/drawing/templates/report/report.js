@@ -1,7 +1,7 @@
 import { answerCards } from "answers";
 import { CaseView } from "case_view";
 import { displayKeys } from "display";
-import { byId, dataOf, el, fill } from "dom";
+import { byId, dataOf, el, fill, inputOf } from "dom";
 import { FILTERS, search } from "finding";
 import { bindKeys } from "keys";
 import { OUTCOME_VIEWS, drawRows, drawViews, markRow } from "lists";
@@ -21,7 +21,7 @@ function select(index) {
   view?.close();
   view = new CaseView(item, { scrolls: true });
   // The eye that decides the case gets the room.
-  const weight = ({ answer }) => 10 * (answer.decision === item.outcome.decision) + (answer.grade ?? 0);
+  const weight = ({ answer }) => (answer.decision === item.outcome.decision ? 10 : 0) + (answer.grade ?? 0);
   view.activate(view.photos.toSorted((a, b) => weight(b) - weight(a))[0]?.id);
   fill(byId("case"), view.node);
   fill(byId("answers"), el("h2", { class: "print-only" }, `${item.title} ${item.visit}`), answerCards(item));
@@ -36,11 +36,11 @@ function showMore() {
 }
 
 function list() {
-  const text = byId("search").value.trim();
+  const text = inputOf("search").value.trim();
   matching = text ? search(cases, text) : cases.filter(FILTERS[filter]);
   drawViews(names, counts, text ? null : filter, (chosen) => {
     filter = chosen;
-    byId("search").value = "";
+    inputOf("search").value = "";
     list();
   });
   listed = current = 0;
@@ -54,7 +54,7 @@ byId("search").oninput = list;
 byId("more").onclick = showMore;
 bindKeys({
   ...displayKeys((action) => view && action(view)),
-  arrowdown: (event) => select(current + (event.key !== "Enter")),
+  arrowdown: (event) => select(event.key === "Enter" ? current : current + 1),
   arrowup: () => select(current - 1),
   p: () => print(),
 });
