@@ -13,9 +13,10 @@ from pathlib import Path
 TESTS = Path(__file__).parents[1] / "tests"
 sys.path[:0] = [str(TESTS / "helpers"), str(TESTS / "simulation")]
 
-from simulated_clinic import Clinic, simulate  # noqa: E402
+from simulated_clinic import BUSY, QUIET, Clinic, simulate  # noqa: E402
 
-STEPS_IN_A_RUN, RUNS_AT_ONCE = 50, 200
+STEPS_IN_A_RUN, RUNS_AT_ONCE = 40, 250
+PACES = [QUIET, QUIET, QUIET, BUSY]
 
 
 def main() -> None:
@@ -25,7 +26,7 @@ def main() -> None:
     options = parser.parse_args()
     started, seed = time.monotonic(), options.seed * 10**6
     while Clinic.steps < options.steps:
-        simulate(seed := seed + 1, RUNS_AT_ONCE, STEPS_IN_A_RUN)
+        simulate(seed := seed + 1, RUNS_AT_ONCE, STEPS_IN_A_RUN, paces=PACES)
         print(
             f"Seed {seed}: {Clinic.steps:,} steps, of which {Clinic.changes:,} changed the record, "
             f"and {Clinic.cleared:,} clearances, in {time.monotonic() - started:.0f} s. No law broke.",

@@ -107,3 +107,20 @@ def test_the_folders_own_copies_are_found_after_it_has_moved(site):
     site.out = site.out.rename(site.folder / "moved")
     run("forget", "moved", "--person", "zyxwv1")
     assert not traces(site, "zyxwv")
+
+
+def test_to_forget_one_side_of_a_doubt_does_not_clear_the_other(site):
+    site.put("healthy", "1_OD.jpg", "2_OD.jpg", looks=555_001)
+    site.put("healthy", "1_OS.jpg", "2_OS.jpg")
+    site.grade()
+    run("forget", "out", "--person", "1")
+    assert site.people() == [("2", "review")]
+    Reader(site).answer("2", "confirm")
+    assert site.visit("2").outcome.decision == "no-refer"
+
+
+def test_an_alias_is_not_taken_for_the_person(site, capsys):
+    site.put("healthy", "a.dcm", header=header("H7"))
+    site.grade(*site.manifest("file,person", "a.dcm,S001"))
+    assert "filed as 'S001'" in refused(capsys, "forget", "out", "--person", "H7")
+    assert site.visit("S001").photographs[0].header.person == "H7"

@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
+from typing import NamedTuple
 from unittest.mock import patch
 
 import hypothesis
@@ -45,6 +46,17 @@ OUTCOMES = [
 ]  # fmt: skip
 has_files = precondition(lambda clinic: clinic.world.paths)
 has_record = precondition(lambda clinic: clinic.visits)
+may_review = precondition(lambda clinic: clinic.visits and clinic.step % clinic.pace.review == 0)
+
+
+class Pace(NamedTuple):
+    batch: int
+    """So many new files are graded without a step that asks for it."""
+    review: int
+    """The reviewers may act at one step in so many."""
+
+
+BUSY, QUIET = Pace(4, 1), Pace(20, 6)
 
 
 class RollBack(Exception):
@@ -52,7 +64,7 @@ class RollBack(Exception):
 
 
 class Clinic(RuleBasedStateMachine):
-    checks_outputs = True
+    checks_outputs, paces = True, [BUSY]
     steps = 0
     changes = 0
     cleared = 0
@@ -61,11 +73,10 @@ class Clinic(RuleBasedStateMachine):
     @initialize(
         camera=st.sampled_from(["dicom", "clock", "names"]),
         ill=st.sampled_from(DISEASES),
-        batch=st.sampled_from([3, 5, 8]),
+        choice=CHOICE,
     )
-    def open_clinic(self, camera, ill, batch):
-        """`batch`: so many new files are graded without a step that asks for it."""
-        self.batch, self.graded = batch, 0
+    def open_clinic(self, camera, ill, choice):
+        self.pace, self.step, self.graded = self.paces[choice % len(self.paces)], 0, 0
         self.cleanup = ExitStack()
         self.folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
         self.out, self.world = self.folder / "out", World(self.folder / "in", camera)
@@ -238,35 +249,35 @@ class Clinic(RuleBasedStateMachine):
 
     # The review page.
 
-    @has_record
+    @may_review
     @rule(tab=TAB, choice=CHOICE)
     def open_case(self, tab, choice):
         self.tabs[tab] = self._case(tab, self.visits[choice % len(self.visits)].key)
 
-    @has_record
+    @may_review
     @rule(choice=CHOICE, other=TAB)
     def open_case_in_two_tabs(self, choice, other):
         self.tabs.clear()
         for tab in ("ann 1", other):
             self.open_case(tab, choice)
 
-    @has_record
+    @may_review
     @rule(choice=CHOICE, eye=CHOICE, grade=st.sampled_from([0, 0, 0, 2, 4, None]))
     def grade_eye(self, choice, eye, grade):
         self._on_eye(choice, eye, "grade", grade=grade)
 
-    @has_record
+    @may_review
     @rule(choice=CHOICE, eye=CHOICE, is_seen=st.booleans(), note=st.sampled_from([None, "Scar"]))
     def mark_eye(self, choice, eye, is_seen, note):
         self._on_eye(choice, eye, "remark", marks={} if note else {"oedema": is_seen}, note=note)
 
-    @has_record
+    @may_review
     @rule(choice=CHOICE, changes=st.sampled_from(OUTCOMES))
     def set_outcome(self, choice, changes):
         tab, case = self._tab(choice)
         self._act(tab, "outcome", case["ruling"] | changes)
 
-    @has_record
+    @may_review
     @rule(choice=CHOICE, person=st.none() | PERSON, count=st.integers(1, 3))
     def correct(self, choice, person, count):
         """With no person, swap the eyes."""
@@ -279,7 +290,7 @@ class Clinic(RuleBasedStateMachine):
             }
         self._act(tab, "identity", said)
 
-    @has_record
+    @may_review
     @rule(choice=CHOICE, confirms=st.booleans())
     def answer_doubt(self, choice, confirms):
         tab, case = self._tab(choice)
@@ -296,7 +307,7 @@ class Clinic(RuleBasedStateMachine):
         if self._reader(tab).client.post("/key/undo", json=said).status_code == 200:
             self._note_review(photos, was_shown=True)
 
-    @has_record
+    @may_review
     @rule(queue=st.sampled_from(["sample", "second", "second", "blind", "sighted"]))
     def go_blind(self, queue):
         if queue == "sample":
@@ -370,8 +381,8 @@ class Clinic(RuleBasedStateMachine):
 
     @invariant()
     def the_laws_hold(self):
-        Clinic.steps += 1
-        if self.world.paths and len(self.world.files) >= self.graded + self.batch:
+        Clinic.steps, self.step = Clinic.steps + 1, self.step + 1
+        if self.world.paths and len(self.world.files) >= self.graded + self.pace.batch:
             self.grade()
         if not self.record or self.record.revision() == self.revision:
             return
@@ -433,9 +444,9 @@ class Clinic(RuleBasedStateMachine):
             raise RollBack
 
 
-def simulate(seed, runs, steps, checks_outputs=True):
+def simulate(seed, runs, steps, checks_outputs=True, paces=(BUSY,)):
     """A failure prints the steps that led to it. They are not shrunk, which would take hours."""
-    Clinic.checks_outputs = checks_outputs
+    Clinic.checks_outputs, Clinic.paces = checks_outputs, paces
     chosen = settings(
         max_examples=runs, stateful_step_count=steps, deadline=None, database=None,
         derandomize=False, phases=[Phase.generate], report_multiple_bugs=False, suppress_health_check=list(HealthCheck),

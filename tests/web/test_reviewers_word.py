@@ -104,6 +104,13 @@ def test_a_referral_of_someone_with_no_photograph_waits_for_theirs(site):
     assert ("P1", "refer") in site.grade()
 
 
+def test_no_referral_on_a_lone_photograph_does_not_clear_whoever_it_turns_out_to_be(site):
+    site.put("healthy", "x.jpg")
+    site.grade()
+    Reader(site).rule("x.jpg", decision="no-refer")
+    assert site.grade(*site.manifest("file,person,eye", "x.jpg,P1,R")) == [("P1", "retake")]
+
+
 def test_oedema_under_no_referral_is_one_answer_everywhere(site):
     people(site, p1="oedema healthy")
     Reader(site).rule("p1", decision="no-refer")

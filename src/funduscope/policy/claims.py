@@ -123,6 +123,7 @@ def file_under(
         former=tuple(sorted(former - {"", names.fold(chosen.person)})),
         other_scopes=tuple(sorted(scopes - {chosen.scope})),
         visit_source=dated.source,
+        has_lost_its_rival="forgetting" in history,
     )
     for correction in corrections:
         if not correction.undone:
@@ -146,7 +147,9 @@ def shared_by_copies(filings: Mapping[int, Filing]) -> dict[int, Filing]:
         if is_nameless or is_unlisted:
             identity = replace(best.identity, eye=who.eye or best.identity.eye)
             claims = tuple(claim for claim in own.claims if claim.source != "manifest")
-            shared[number] = Filing(identity, claims, visit_source=best.visit_source)
+            shared[number] = replace(
+                own, identity=identity, claims=claims, visit_source=best.visit_source
+            )
     return shared
 
 
@@ -193,6 +196,7 @@ def _corrected(filing: Filing, correction: Correction) -> Filing:
             overruling(filing, **_NO_PERSON),
             identity=replace(identity, source="reviewer"),
             former=(),
+            has_lost_its_rival=False,
             other_scopes=filing.other_scopes if correction.scope is None and is_kept else (),
         )
     if correction.visit is not None:

@@ -56,6 +56,9 @@ class Scene:
     one_eye: Groups[int]
     """By id, the photographs that matches and reviewers have shown to be of one eye."""
     unlike: Sequence[Pair]
+    """The person's photographs that should match, and do not."""
+    alike: Mapping[object, Sequence[Photograph]]
+    """By `Photograph.look`, those of the person and of their namesakes."""
     neighbours: Neighbours
     inverts: Mapping[str, bool]
     """By camera, where it is known whether that inverts its pictures."""
@@ -81,6 +84,12 @@ def unusable_id(scene: Scene) -> Iterator[Doubt]:
         elif who.unusable_id:
             words = f"the manifest gives the id “{who.unusable_id}”"
             yield _doubt(Problem.UNUSABLE_ID, words, [photograph])
+
+
+def rival_forgotten(scene: Scene) -> Iterator[Doubt]:
+    """To forget one side of a doubt does not settle it."""
+    if own := [p for p in scene.photographs if p.filing.has_lost_its_rival]:
+        yield _of_sources("a photograph may be of someone who has since been forgotten", own)
 
 
 def eyes_disagree(scene: Scene) -> Iterator[Doubt]:
@@ -154,7 +163,7 @@ def namesakes(scene: Scene) -> Iterator[Doubt]:
 
 def days_disagree(scene: Scene) -> Iterator[Doubt]:
     """A clock or a folder's name that is wrong for a whole batch is one doubt."""
-    for photograph in scene.photographs:
+    for photograph in scene.photographs if scene.person.title else ():
         dated = [(c, day) for c in photograph.filing.claims if (day := _day(c.visit))]
         for claim, day in dated[1:]:
             filed, filed_day = dated[0]
@@ -189,12 +198,12 @@ def days_apart(scene: Scene) -> Iterator[Doubt]:
 
 def different_eye(scene: Scene) -> Iterator[Doubt]:
     """It holds for every visit that has either of the two eyes, until they are shown to be one."""
-    theirs, leader = {file.id for file in scene.person.files}, scene.one_eye.leader
+    leader = scene.one_eye.leader
     here = {photograph.id for photograph in scene.photographs}
     for pair in scene.unlike:
         eyes = {leader(photograph.id): photograph for photograph in pair}
         own = [photograph.id for photograph in scene.photographs if leader(photograph.id) in eyes]
-        if len(eyes) == 1 or not own or not theirs.issuperset(p.id for p in pair):
+        if len(eyes) == 1 or not own:
             continue
         seen_here = set(map(leader, own))
         others = tuple(p.id for eye, p in eyes.items() if eye not in seen_here and p.id not in here)
@@ -213,19 +222,15 @@ def filed_twice(scene: Scene) -> Iterator[Doubt]:
     if not scene.person.title:
         return
     own = {photograph.id for photograph in scene.photographs}
-    everyone = [file for person in (scene.person, *scene.namesakes) for file in person.files]
     for photograph in scene.photographs:
         if photograph.result.status != "graded":
             continue
         if strangers := scene.neighbours(tags.picture_tag(photograph)):
             words = "this photograph is also filed as someone else's"
             yield _doubt(Problem.FILED_TWICE, words, [photograph], strangers, "join")
-        for other in filter(lambda file: file.counts, everyone):
+        for other in scene.alike[photograph.look]:
             is_copy = scene.originals[other.id] is scene.originals[photograph.id]
-            is_alike = is_copy or (
-                photograph.lookalikes and other.lookalikes == photograph.lookalikes
-            )
-            if is_alike and {photograph.eye, other.eye} == set(EYES):
+            if {photograph.eye, other.eye} == set(EYES):
                 words = "this photograph is filed as both eyes"
             elif is_copy and other.id not in own:
                 words = "this photograph is also filed in another visit"
@@ -271,7 +276,7 @@ def stray_file(scene: Scene) -> Iterator[Doubt]:
 
 
 DOUBTS: list[Callable[[Scene], Iterable[Doubt]]] = [
-    unusable_id, eyes_disagree, ids_disagree, details_disagree, namesakes, days_disagree,
+    unusable_id, rival_forgotten, eyes_disagree, ids_disagree, details_disagree, namesakes, days_disagree,
     days_apart, different_eye, filed_twice, side_conflict, stray_file,
 ]  # fmt: skip
 

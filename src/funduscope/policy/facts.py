@@ -12,7 +12,9 @@ from funduscope.grading.result import Result, Urgency
 from funduscope.photos.header import Eye, Header
 from funduscope.photos.names import fold
 
-Source = Literal["reviewer", "manifest", "header", "pattern", "name", "clock", "folder"]
+Source = Literal[
+    "reviewer", "manifest", "header", "pattern", "name", "clock", "folder", "forgetting"
+]
 EYES: tuple[Eye, ...] = ("right", "left")
 
 
@@ -66,6 +68,8 @@ class Filing(msgspec.Struct, frozen=True, omit_defaults=True):
     eye_confirmed: bool = False
     beside: int | None = None
     """As in a `Correction`."""
+    has_lost_its_rival: bool = False
+    """It may be of someone who has since been forgotten."""
     discarded: bool = False
     """A reviewer added it to a visit, and took that back."""
 
@@ -132,6 +136,11 @@ class Photograph:
     def subject(self) -> str:
         """What a review is tied to. Damaged files of two people can hold the same bytes."""
         return self.digest if self.has_picture else self.handle
+
+    @property
+    def look(self) -> int | str:
+        """Shared with its copies and with nearly equal exposures."""
+        return self.lookalikes or self.subject
 
     @property
     def camera(self) -> str:

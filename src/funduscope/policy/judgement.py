@@ -108,15 +108,19 @@ class Judgement:
             for photograph in self.photographs
             if (reading := self._by_model(photograph)).decision == "refer"
         )
-        concerns = [*self.missing_files, *referrals, *(doubt.key for doubt in particulars.doubts)]
+        concerns = [*self.gaps, *referrals, *(doubt.key for doubt in particulars.doubts)]
         if particulars.referred_before:
             concerns.append(Problem.REFERRED_BEFORE.value)
         return tuple(concerns)
 
     @property
-    def missing_files(self) -> tuple[str, ...]:
+    def gaps(self) -> tuple[str, ...]:
         """The concerns that even a blind reader is shown."""
-        return tuple(f"missing {row.file}" for row in self.particulars.missing if row.file)
+        gaps = [f"missing {row.file}" for row in self.particulars.missing if row.file]
+        if self.particulars.identity.person:
+            seen = {photograph.eye for photograph in self.photographs}
+            gaps += [f"no {eye} eye" for eye in EYES if eye not in seen]
+        return tuple(gaps)
 
     @property
     def open_doubts(self) -> tuple[Doubt, ...]:

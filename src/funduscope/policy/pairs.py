@@ -1,5 +1,6 @@
 """Which of a person's photographs to compare, and what their likeness proves."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Generic, Literal, TypeVar
 
@@ -16,8 +17,8 @@ Member = TypeVar("Member", bound=Hashable)
 SURELY_SAME, SURELY_DIFFERENT = Likeness(12, 0.3), Likeness(10, 0.13)
 # In bits of the fingerprint. Saving again changes fewer; a new exposure nearly always more.
 COPY_DISTANCE = 60
-# Each photograph is compared with so many earlier ones: of its own scope, and of namesakes'.
-OWN_COMPARED, NAMESAKES_COMPARED = 3, 2
+# Each photograph is compared with so many earlier ones of its scope, and with the latest of all.
+COMPARED = 3
 
 
 class Groups(Generic[Member]):
@@ -49,22 +50,22 @@ def digests_of(pair: Pair) -> tuple[str, str]:
 def pairs_to_compare(files: Sequence[Photograph]) -> Iterator[Pair]:
     """`files` share an id, and are in the order of their arrival."""
     for eye in EYES:
-        sharp: list[Photograph] = []
+        sharp: dict[str, list[Photograph]] = defaultdict(list)
+        latest: list[Photograph] = []
         unsharp: list[Photograph] = []
         for photograph in files:
             if photograph.eye != eye or not photograph.counts or not photograph.has_picture:
                 continue
-            scope = photograph.identity.scope
-            own = _latest(sharp, OWN_COMPARED, scope, is_own=True)
-            earlier = own + _latest(sharp, NAMESAKES_COMPARED, scope, is_own=False)
+            own = sharp[photograph.identity.scope]
             if _is_sharp(photograph):
-                earlier += unsharp[-OWN_COMPARED:]
-                sharp.append(photograph)
-                unsharp = []
+                earlier = [*own[-COMPARED:], *latest, *unsharp[-COMPARED:]]
+                own.append(photograph)
+                latest, unsharp = [photograph], []
             else:
-                earlier = earlier[:1]
+                earlier = own[-1:] or latest
                 unsharp.append(photograph)
-            yield from ((e, photograph) for e in earlier if e.digest != photograph.digest)
+            others = {other.id: other for other in earlier if other.digest != photograph.digest}
+            yield from ((other, photograph) for other in others.values())
 
 
 def judge(pair: Pair, likeness: Likeness | None) -> Verdict:
@@ -91,7 +92,7 @@ def originals_of(files: Sequence[Photograph]) -> dict[int, Photograph]:
     originals: dict[int, Photograph] = {}
     firsts: dict[object, list[Photograph]] = {}
     for photograph in files:
-        alike = firsts.setdefault(photograph.lookalikes or photograph.subject, [])
+        alike = firsts.setdefault(photograph.look, [])
         original = next((first for first in alike if _are_copies(first, photograph)), None)
         if original is None:
             alike.append(photograph)
@@ -107,13 +108,3 @@ def _are_copies(first: Photograph, second: Photograph) -> bool:
 def _is_sharp(photograph: Photograph) -> bool:
     faults = with_effect(photograph.result.problems, Effect.FAULT, Effect.BORDERLINE)
     return photograph.result.status == "graded" and set(faults) <= {Problem.LOW_RESOLUTION}
-
-
-def _latest(files: Sequence[Photograph], count: int, scope: str, is_own: bool) -> list[Photograph]:
-    found: list[Photograph] = []
-    for photograph in reversed(files):
-        if len(found) == count:
-            break
-        if (photograph.identity.scope == scope) == is_own:
-            found.append(photograph)
-    return found

@@ -92,7 +92,7 @@ class Review(msgspec.Struct, Generic[Kind], frozen=True, kw_only=True, omit_defa
     shown: tuple[int, ...] = ()
     """The reviews that its author could see."""
     newest: int = 0
-    """The id of the visit's latest photograph at the time."""
+    """The id of the record's latest photograph at the time."""
     hidden: bool = False
     """Whether the model's answer was off the screen."""
     blind: bool = False

@@ -37,11 +37,13 @@ class Sitting:
         return min((file.written for file in self.files), default=0)
 
     @property
-    def day(self) -> str:
-        """The best guess, for putting visits in order."""
+    def order(self) -> tuple[str, int]:
+        """The best guess at its day, and its number if it has one."""
+        label = self.identity.visit
         taken = min(filter(None, (file.taken[:10] for file in self.files)), default="")
         written = date.fromtimestamp(self.written).isoformat() if self.files else "9999"
-        return sure_date(self.identity.visit[:10]) or taken or written
+        number = int(label) if label.isdecimal() and len(label) < 5 else 0
+        return sure_date(label[:10]) or taken or written, number
 
 
 def alone(file: Photograph) -> Sitting:

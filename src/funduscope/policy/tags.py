@@ -54,7 +54,7 @@ def own_tags(photograph: Photograph) -> set[Tag]:
 
 
 def picture_tag(photograph: Photograph) -> Tag:
-    return Tag(f"picture|{photograph.lookalikes or photograph.digest}", "picture")
+    return Tag(f"picture|{photograph.look}", "picture")
 
 
 def place_tags(photograph: Photograph) -> list[Tag]:

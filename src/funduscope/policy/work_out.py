@@ -1,5 +1,6 @@
 """Work out the visits of everyone who has one id, from all of their facts."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -49,6 +50,11 @@ class _Work:
         self.originals = pairs.originals_of(facts.files)
         self.verdicts = pairs.judged_pairs(facts.files, facts.likenesses)
         self.tags: Tagged = []
+        self.alike: dict[object, list[Photograph]] = defaultdict(list)
+        for file in filter(lambda file: file.counts, facts.files):
+            self.alike[file.look].append(file)
+        self.unlike: dict[str, list[pairs.Pair]] = defaultdict(list)
+        """By the scope of the person who has both."""
 
     def run(self) -> tuple[list[Visit], Tagged]:
         facts, visits = self.facts, []
@@ -59,10 +65,14 @@ class _Work:
             expected = [row for row in facts.expected if not sittings.is_met(row, facts.files)]
             people = sort_into_people(facts.files, expected, self.originals, self._proofs())
             own = [sittings.sittings_of(person, self.originals) for person in people]
+        owners = {file.id: person.scope for person in people for file in person.files}
+        for first, second in self.verdicts["different"]:
+            if owners[first.id] == owners[second.id]:
+                self.unlike[owners[first.id]].append((first, second))
         keys = {sitting.key for theirs in own for sitting in theirs}
         for person, theirs in zip(people, own, strict=True):
             namesakes = [other for other in people if other is not person]
-            latest = max(theirs, key=lambda sitting: sitting.day)
+            latest = max(theirs, key=lambda sitting: sitting.order)
             drafts = [
                 (sitting, self._visit(sitting, person, namesakes, keys, sitting is latest))
                 for sitting in theirs
@@ -117,7 +127,7 @@ class _Work:
         self.tags += [(tag, p) for p in photographs for tag in tags.own_tags(p)]
         scene = doubts.Scene(
             sitting, person, namesakes, self.originals, self._one_eye,
-            self.verdicts["different"], facts.neighbours, facts.inverts,
+            self.unlike[person.scope], self.alike, facts.neighbours, facts.inverts,
         )  # fmt: skip
         if not (found := doubts.doubts_about(scene)):
             return visit
@@ -171,7 +181,7 @@ def _with_earlier_referrals(drafts: Sequence[tuple[Sitting, Visit]]) -> list[Vis
     def is_held(sitting: Sitting) -> bool:
         return any(
             _may_precede(referral, sitting)
-            and not any(referral.day <= other.day < sitting.day for other in returns)
+            and not any(referral.order <= other.order < sitting.order for other in returns)
             for referral in referrals
             if referral is not sitting
         )
@@ -187,4 +197,4 @@ def _with_earlier_referrals(drafts: Sequence[tuple[Sitting, Visit]]) -> list[Vis
 def _may_precede(first: Sitting, second: Sitting) -> bool:
     """A clock that was reset makes the later visit look the older."""
     is_written_before = bool(first.files) and first.written < second.written - SITTING_SECONDS
-    return first.day <= second.day or is_written_before
+    return first.order <= second.order or is_written_before

@@ -35,6 +35,15 @@ class Eraser:
         ids = [number for number, claimed in found if claimed and fold(claimed) == fold(person)]
         return rows.photographs(self._database, f"p.location {AMONG}", encode(ids))
 
+    def rivals_of(self, files: Sequence[Photograph], key: str) -> list[int]:
+        """Other people's photographs that are in doubt because of these."""
+        return self._database.column(
+            "SELECT DISTINCT own.value FROM visits, json_each(particulars, '$.doubts') doubt, "
+            "json_each(doubt.value, '$.others') other, json_each(doubt.value, '$.photographs') own "
+            f"WHERE person_key != ? AND particulars LIKE '%others%' AND other.value {AMONG}",
+            key, encode([file.id for file in files]),
+        )  # fmt: skip
+
     def holds_others_under(self, folder: str, but: Collection[int]) -> bool:
         """Whether a known person's file lies in the folder, or below it."""
         start = os.fsencode(os.path.join(folder, ""))

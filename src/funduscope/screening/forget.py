@@ -14,7 +14,7 @@ from funduscope.photos.names import fold
 from funduscope.photos.walk import absolute
 from funduscope.policy.claims import from_header, is_local, same_id
 from funduscope.policy.details import DETAILS
-from funduscope.policy.facts import Identity, Photograph
+from funduscope.policy.facts import Identity, Photograph, person_key
 from funduscope.policy.people import identities_of
 from funduscope.policy.visit import Visit
 from funduscope.record.store import Record
@@ -81,11 +81,16 @@ class _Forgetting:
             files += self._nobodys_files_of_theirs(files)
         ids = {file.id for file in files}
         mentioning = self.eraser.mentioning(self.person) if self.person else []
-        misfiled = [
-            f for f in mentioning if f.id not in ids and not same_id(f.identity.person, self.person)
-        ]
+        misfiled = [f for f in mentioning if f.id not in ids and self._was_theirs(f)]
+        aliased = [f for f in misfiled if any(map(self._is_theirs, f.filing.claims))]
+        if aliased and not self.visits:
+            raise FunduscopeError(
+                f"{self.person!r} is filed as {aliased[0].identity.person!r}. Give that id."
+            )
         if not (self.visits or files or misfiled):
             return None
+        for rival in self.eraser.rivals_of(files, person_key(self.person)):
+            self.record.files.add_claim(rival, "forgetting", Identity())
         # Before the commit: a kill then leaves a person to forget again, not pictures of nobody.
         originals = [file.path for file in files if self._remove_own_copy(file)]
         for digest in self.eraser.delete(files, [visit.key for visit in self.visits]):
@@ -101,8 +106,15 @@ class _Forgetting:
         return Forgotten(len(self.visits), len(files), originals)
 
     def _is_theirs(self, claim: Identity) -> bool:
-        is_namesakes = bool(self.namesakes) and claim.scope not in self.scopes
-        return same_id(claim.person, self.person) and not is_namesakes
+        may_be_anothers = self.namesakes or (self.visits and is_local(claim.scope))
+        is_in_scope = claim.scope in self.scopes or not may_be_anothers
+        return same_id(claim.person, self.person) and is_in_scope
+
+    def _was_theirs(self, file: Photograph) -> bool:
+        claims = [claim for said in self.record.files.claims(file.id).values() for claim in said]
+        if file.header:
+            claims.append(from_header(file.header))
+        return not same_id(file.identity.person, self.person) and any(map(self._is_theirs, claims))
 
     def _nobodys_files_of_theirs(self, own: Sequence[Photograph]) -> Iterator[Photograph]:
         """Those that no longer count, and those beside theirs that bear their id or name."""
@@ -133,10 +145,7 @@ class _Forgetting:
         is_in_header = bool(header and self._is_theirs(from_header(header)))
         if header and is_in_header:
             header = replace(header, person="", study_id="", **dict.fromkeys(DETAILS, ""))
-        claims = [claim for said in self.record.files.claims(file.id).values() for claim in said]
-        is_in_path = any(is_local(c.scope) and self._is_theirs(c) for c in claims) or any(
-            map(self._names_them, (file.path.stem, file.path.parent.name))
-        )
+        is_in_path = any(map(self._names_them, (file.path.stem, *file.path.parts[-3:-1])))
         if is_in_header or is_in_path:
             self._remove_own_copy(file)
         if is_in_path:

@@ -162,7 +162,7 @@ class Intake:
         )
         if not is_finished or _list_two_people(earlier, claims):
             return claims
-        if result.decision != "refer":
+        if not result.frame:  # What has a picture may have been graded by someone.
             files.retire(old.id, "file changed")
         return earlier | claims
 

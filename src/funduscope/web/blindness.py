@@ -64,7 +64,7 @@ class ReviewerView:
 
     @property
     def concerns(self) -> tuple[str, ...]:
-        return self.judgement.missing_files if self.is_hidden else self.judgement.concerns
+        return self.judgement.gaps if self.is_hidden else self.judgement.concerns
 
     @property
     def version(self) -> Version:
@@ -86,7 +86,7 @@ class ReviewerView:
             visit=self.visit.key,
             stage=self.stage,
             shown=self._shown,
-            newest=max((photograph.id for photograph in self.visit.photographs), default=0),
+            newest=self.record.files.newest(),
             hidden=self.is_hidden,
             blind=self.is_blind,
             picked=picked,

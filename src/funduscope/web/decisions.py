@@ -120,13 +120,13 @@ def rule(viewer: ReviewerView, given: Ruled) -> list[AnyReview]:
 
 
 def undo(viewer: ReviewerView, numbers: Sequence[int]) -> None:
-    """Anyone's change that this case's history shows, or one's own wherever it has led."""
-    shown = {review.id for review in viewer.visit.history if viewer.may_see(review)}
+    """One's own change wherever it has led, or anyone's to a case whose answer is in view."""
+    shown = set() if viewer.is_hidden else {review.id for review in viewer.visit.history}
     readings = {r.id for r in viewer.visit.readings_as_given}
     for number in numbers:
         review = viewer.record.reviews.get(number)
         if not review or (number not in shown and review.reviewer != viewer.reviewer):
-            raise FunduscopeError("That change is not one of this case.")
+            raise FunduscopeError("That change is not yours to undo here.")
         if number in readings:
             raise FunduscopeError(
                 "Both readings are in, and stay as they were given. To overrule one, grade again."

@@ -133,6 +133,8 @@ class _Splitter:
             *(f"missing {row['file']}" for row in missing),
             *(f"refer {digest} {urgency}" for digest, urgency in referrals),
         ]
+        if visit and visit["person"]:
+            answers += [f"no {eye} eye" for eye in _EYES if eye not in {f["eye"] for f in files}]
         ruling = {name: said.get(name) for name in ("decision", "urgency")}
         ruling |= {"type": "ruling", "no_retake": said.get("retake") == "", "answers": answers}
         yield {"said": ruling, "subjects": subjects}
