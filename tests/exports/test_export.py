@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,8 @@ from fhir.resources.R4B.bundle import Bundle
 from pypdf import PdfReader
 
 from funduscope.cli import main
-from funduscope.exports import export
-from funduscope.policy.reviews import Grade, Note, Ruling
+from funduscope.exports import destination, export
+from funduscope.policy.reviews import Correction, Grade, Note, Ruling
 
 EYES = {
     "Zoë<b>": {"left": "oedema", "right": "healthy"},
@@ -188,3 +189,82 @@ def test_an_anonymous_export_names_nobody(results, capsys):
     assert "not empty" in refused(
         capsys, "export", "out", "--out", "x", "--anonymous", "--overwrite"
     )
+
+
+def statuses(folder="x"):
+    """Of each report in the folder, by the start of its file's name."""
+    reports = {
+        path.stem[:-13]: json.loads(path.read_text()) for path in Path(folder).glob("fhir/*")
+    }
+    assert all(map(Bundle.model_validate, reports.values()))
+    return {name: bundle["entry"][-1]["resource"]["status"] for name, bundle in reports.items()}
+
+
+def test_each_folder_gets_what_is_new_to_it(results):
+    run("export", "out", "--out", "a look", "--new")
+    assert len(exported("--new")) == 5
+    shutil.rmtree("x")
+    assert exported("--new") == {}
+
+
+def test_a_second_export_to_a_folder_is_refused_while_the_first_runs(results, capsys):
+    with destination.staging(Path("x")):
+        assert "Another run" in refused(
+            capsys, "export", "out", "--out", "x", "--new", "--overwrite"
+        )
+    assert len(exported("--new")) == 5
+
+
+@pytest.mark.parametrize("options", [(), ("--new",)])
+def test_a_report_of_the_wrong_person_is_taken_back(site, options):
+    site.put("healthy", "p1_OD.jpg", "p1_OS.jpg")
+    site.grade()
+    (wrong,) = exported(*options).values()
+    site.review("p1", Correction("p2"))
+    for _ in range(2):
+        exported(*options)
+        assert statuses() == {"p2": "preliminary", "withdrawn": "entered-in-error"}
+    assert Path(f"x/fhir/withdrawn_{wrong['report'][-12:]}.json").exists()
+    assert len(list(Path("x/pdf").iterdir())) == 1
+
+
+def test_a_report_follows_the_id_that_is_shown_and_two_people_never_share_an_identifier(site):
+    header = {"PatientID": "7", "IssuerOfPatientID": "1.2.3", "ImageLaterality": "R"}
+    for name in ("Ann", "Bob"):
+        site.put("healthy", f"{name}.dcm", header=header | {"PatientName": name})
+        site.grade()
+        cases = exported("--new")
+    assert len(cases) == len(statuses()) == 2
+    assert (
+        len({reports_of(case)[1]["Patient"][0].identifier[0].system for case in cases.values()})
+        == 2
+    )
+
+
+@pytest.mark.parametrize("kept", [0, 300, -10])
+def test_a_damaged_picture_does_not_stop_an_export(results, kept):
+    for picture in results.out.glob("pictures/*/*.jpg"):
+        picture.write_bytes(picture.read_bytes()[:kept].replace(b"\xff\xd9", b""))
+    results.empty_inbox()
+    assert "cannot be shown" in reports_of(exported()["Emeka"])[0]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "genders"),
+    [
+        ("sex", ("M", "F"), ["male", "female"]),
+        ("sex", ("Mujer", "Hombre"), ["female", "male"]),
+        ("Sexo", ("M", "H"), ["female", "male"]),
+        ("Sexo", ("M", "M"), [None, None]),
+        ("Geschlecht", ("weiblich", "männlich"), ["female", "male"]),
+        ("gender", ("Missing", "Fluid"), [None, None]),
+    ],
+)
+def test_the_sex_is_read_by_its_word_or_left_out(site, heading, cells, genders):
+    site.put("healthy", "0.jpg", "1.jpg")
+    site.grade(
+        *site.manifest(
+            f"file,person,{heading}", *(f"{n}.jpg,P{n},{c}" for n, c in enumerate(cells))
+        )
+    )
+    assert [reports_of(case)[1]["Patient"][0].gender for case in exported().values()] == genders

@@ -17,6 +17,8 @@ from funduscope.record import database
 from funduscope.record.migrations import to_format_2, to_format_3
 from funduscope.record.store import Record
 from funduscope.screening.folder import refresh
+from funduscope.views.editions import next_edition
+from funduscope.views.visit import view_of
 
 SAMPLES = Path(__file__).parents[1] / "formats"
 
@@ -187,3 +189,60 @@ def test_a_record_of_format_2_opens(tmp_path):
         stored.executescript((SAMPLES / "results-2.sql").read_text())
     check_export(tmp_path, tmp_path / "x")
     assert table(tmp_path / "x/cases.csv")[0]["urgency"] == "urgent"
+
+
+def load(sample, folder):
+    folder.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(folder / "results.sqlite")) as stored:
+        stored.executescript((SAMPLES / sample).read_text())
+
+
+@pytest.mark.parametrize("sample", ["results-2-reviewed.sql", "results-3.sql"])
+def test_every_kind_of_review_keeps_its_effect(sample, site):
+    load(sample, site.out)
+    stated = ("decision", "urgency", "retake", "reviewed", "notes")
+    found = {
+        row["person"]: " ".join(filter(None, map(row.get, stated)))
+        for row in tables_of(site.out)["people"]
+    }
+    assert found == {
+        "p1": "no-refer yes Drusen",
+        "p2": "refer routine yes Left eye: A naevus",
+        "p3": "retake left yes",
+        "p4": "no-refer yes",
+        "p5": "no-refer yes",
+        "p6": "retake left no",
+        "p7": "no-refer yes",
+        "p8": "no-refer no Right eye: Scar",
+        "p9": "no-refer no",
+        "p10": "refer soon both yes",
+    }
+    run("export", "out", "--out", "x", "--only", "fhir")
+    reports = [json.loads(path.read_text())["entry"][-1] for path in Path("x/fhir").iterdir()]
+    assert "amended" not in {report["resource"]["status"] for report in reports}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+def test_an_upgraded_folder_is_private(results):
+    results.chmod(0o755)
+    tables_of(results)
+    assert results.stat().st_mode & 0o077 == 0
+
+
+def test_a_visit_that_the_first_release_may_have_exported_as_final_is_amended(results, site):
+    with closing(sqlite3.connect(results / "results.sqlite")) as old:
+        (right,) = old.execute("SELECT digest FROM photographs WHERE eye = 'right'").fetchone()
+    with closing(sqlite3.connect(results / "reviews.sqlite")) as old, old:
+        old.execute(
+            "INSERT INTO reviews SELECT 2, ?, 0, '', 'ann', at, 0, picked, NULL, NULL FROM reviews",
+            (right,),
+        )
+
+    def status():
+        with Record(results) as record:
+            (visit,) = record.visits()
+            return next_edition(record, visit, view_of(record, visit)).status
+
+    assert status() == "final"
+    site.review("2", Grade(4), "left")
+    assert status() == "amended"

@@ -13,7 +13,7 @@ EDGE_LEVEL = 0.14
 NOISE_LEVEL = 3
 PAPER_TOLERANCE = 14
 # As shares of the largest field's radius.
-WEAR = (0.03, 0.16, 0.4, 0.65, 0.85)
+WEAR = (0.16, 0.4, 0.65, 0.85)
 # Length over breadth. A field with its top and bottom cut off reaches 1.35, and half a field 2.
 WHOLE_FIELD, HALF_A_FIELD = 1.55, 2.2
 
@@ -87,15 +87,42 @@ def _holds_several(pixels: np.ndarray, lit: np.ndarray) -> bool:
         for core in (cores == number for number in range(1, count)):
             red, _, blue = pixels[core].mean(0)
             radius = depth[core].max()
-            _, reach = cv2.minEnclosingCircle(cv2.findNonZero(core.view(np.uint8)))
-            length = (reach + worn) / radius
+            length = (_radius(core) + worn) / radius
             # A label or a logo is neither red nor as large as a fundus.
             is_eye = red > 1.1 * blue or radius > 0.45 * depth.max()
             if is_eye and radius > worn + 0.08 * depth.max() and length < HALF_A_FIELD:
                 shapes.append((radius, length))
         if len(shapes) > 1 and max(shapes)[0] == depth.max() and max(shapes)[1] < WHOLE_FIELD:
             return True
+    return _has_inset(pixels, depth)
+
+
+def _has_inset(pixels: np.ndarray, depth: np.ndarray) -> bool:
+    """Whether something red and compact is left once the main field is taken away.
+
+    `depth` is each lit pixel's distance from the dark.
+    """
+    largest = depth.max()
+    reach = 0.6 * largest
+    from_core = cv2.distanceTransform((depth <= reach).view(np.uint8), cv2.DIST_L2, 5)
+    field = from_core <= reach + 2
+    # A field that a shadow has bitten into leaves such pieces of its own.
+    if _radius(field) > 1.4 * largest:
+        return False
+    rest = np.pad((depth > 0) & ~field, 1).view(np.uint8)
+    thickness = cv2.distanceTransform(rest, cv2.DIST_L2, 5)[1:-1, 1:-1]
+    count, pieces = cv2.connectedComponents((thickness > 2).view(np.uint8))
+    for piece in (pieces == number for number in range(1, count)):
+        (red, _, blue), thickest = pixels[piece].mean(0), thickness[piece].max()
+        is_retina = red > max(1.3 * blue, 0.4 * pixels[field][:, 0].mean())
+        stands_out = from_core[piece].min() > reach + 6 or thickest > 0.12 * largest
+        if is_retina and stands_out and _radius(piece) + 2 < 1.6 * thickest:
+            return True
     return False
+
+
+def _radius(area: np.ndarray) -> float:
+    return cv2.minEnclosingCircle(cv2.findNonZero(area.view(np.uint8)))[1]
 
 
 def _is_double_width(lit: np.ndarray) -> bool:
