@@ -56,7 +56,7 @@ def train(items: Sequence[Item], cache: CropCache) -> dict[str, JoinedModel]:
     for name, change in VARIANTS.items():
         torch.manual_seed(0)
         models[name] = JoinedModel(5, **BUNDLE.settings.architecture.options | NO_FINDINGS | change)
-    optimisers = [torch.optim.AdamW(each.parameters()) for each in models.values()]
+    optimisers = [torch.optim.AdamW(model.parameters()) for model in models.values()]
     photographs = Photographs(items, cache, Recipe(augmentation="camera", painted=PAINTED))
     draws = Shares(range(photographs.painted.stop), BATCH, 0, 1, seed=0)
     loader = DataLoader(photographs, BATCH, sampler=draws)
@@ -98,7 +98,7 @@ def report(models: dict[str, JoinedModel], items: Sequence[Item], cache: CropCac
         return {name: area - areas["whole"] * (name != "whole") for name, area in areas.items()}
 
     print(f"{items[0].source}: referable AUC, or its change; median cells that share the evidence")
-    for name, figure in bootstrap(differences, np.array([each.person for each in items])).items():
+    for name, figure in bootstrap(differences, np.array([item.person for item in items])).items():
         print(f"  {name:<22}{figure!s:<28}{np.median(cells[name]).round() if cells[name] else ''}")
 
 

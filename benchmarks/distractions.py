@@ -32,7 +32,9 @@ MOST_EYES = 200
 def centres(result: Result) -> list[tuple[int, int]]:
     """Each region's row and column."""
     assert result.frame
-    middles = ((each.x + each.width / 2, each.y + each.height / 2) for each in result.regions)
+    middles = (
+        (region.x + region.width / 2, region.y + region.height / 2) for region in result.regions
+    )
     places = (result.frame.to_square(*middle) for middle in middles)
     return [(min(SIDE - 1, int(y * SIDE)), min(SIDE - 1, int(x * SIDE))) for x, y in places]
 

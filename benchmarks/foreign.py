@@ -40,9 +40,9 @@ def main(folders: list[Path]) -> None:
         return {name: each.decision for name, each in results.items() if each.status == "graded"}
 
     for folder in folders:
-        files = sorted(each for each in folder.rglob("*") if each.suffix.lower() in PICTURES)
+        files = sorted(path for path in folder.rglob("*") if path.suffix.lower() in PICTURES)
         slips = dict(zip(files, in_parallel(graded, files, "Grading", len(files)), strict=True))
-        counts = Counter(name for each in slips.values() for name in each)
+        counts = Counter(name for slip in slips.values() for name in slip)
         print(f"{folder.name}: {len(files)} pictures; graded: {dict(counts) or 'none'}")
         for file, each in slips.items():
             if each:

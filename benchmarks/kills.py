@@ -55,7 +55,7 @@ def contents(folder: Path) -> dict[str, object]:
     }
     files = (path for path in folder.rglob("[!.]*") if path.is_file())
     found["traces"] = sorted(path.name for path in files if FORGOTTEN.encode() in path.read_bytes())
-    found["pictures"] = {each.name: each.read_bytes() for each in folder.glob("pictures/*/[!.]*")}
+    found["pictures"] = {path.name: path.read_bytes() for path in folder.glob("pictures/*/[!.]*")}
     with closing(sqlite3.connect(folder / "results.sqlite")) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         for table in ("locations", "assessments", "maps", "reviews", "marks", "editions"):

@@ -44,7 +44,7 @@ def fill(sources: list[Path], root: Path, people: int) -> None:
     # They are made urgent, and the copies are not, so that they head the list.
     urgent = [replace(e, decision="refer", urgency="urgent", problems=()) for e in results]
     funduscope.add_results(urgent, root / "out")
-    rest = [replace(each, urgency=None) for each in results]
+    rest = [replace(result, urgency=None) for result in results]
     funduscope.add_results(copies(rest, root, 2 * (people - GRADED - 1), False), root / "out")
     with Record(root / "out") as record:
         keys = sorted(key for key, title, _ in record.titles() if title.startswith("P"))

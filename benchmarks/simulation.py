@@ -6,6 +6,7 @@ It needs the tests' packages. Set TMPDIR to a folder in memory, as the record wa
 """
 
 import argparse
+import gc
 import sys
 import time
 from pathlib import Path
@@ -16,7 +17,7 @@ sys.path[:0] = [str(TESTS / "helpers"), str(TESTS / "simulation")]
 from simulated_clinic import BUSY, QUIET, Clinic, simulate  # noqa: E402
 
 STEPS_IN_A_RUN, RUNS_AT_ONCE = 40, 250
-PACES = [QUIET, QUIET, QUIET, BUSY]
+PACES = [BUSY, *[QUIET] * 9]
 
 
 def main() -> None:
@@ -24,6 +25,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=1_000_000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    gc.set_threshold(50_000)  # Or a tenth of the time goes to collecting.
     started, seed = time.monotonic(), options.seed * 10**6
     while Clinic.steps < options.steps:
         simulate(seed := seed + 1, RUNS_AT_ONCE, STEPS_IN_A_RUN, paces=PACES)

@@ -1,5 +1,6 @@
 """A clinic that makes every mistake, on the real record and the real review server."""
 
+import itertools
 import json
 import sys
 import tempfile
@@ -36,6 +37,7 @@ from funduscope.screening.folder import grade_into
 from funduscope.screening.forget import forget_person
 from funduscope.screening.manifest import read_manifest
 from funduscope.views.case import answered_case
+from funduscope.web.session import ReviewSession
 
 PERSON, EYE, CHOICE = st.sampled_from(PEOPLE), st.sampled_from(list(EYES)), st.integers(0, 7)
 TAB = st.sampled_from(["ann 1", "ann 2", "bo 1"])
@@ -56,7 +58,16 @@ class Pace(NamedTuple):
     """The reviewers may act at one step in so many."""
 
 
-BUSY, QUIET = Pace(4, 1), Pace(20, 6)
+BUSY, QUIET = Pace(4, 1), Pace(24, 8)
+_readers = {}
+
+
+def reader_of(clinic, name):
+    """One server for all runs, as making it takes longer than most steps."""
+    if name not in _readers:
+        _readers[name] = Reader(clinic, name)
+    _readers[name].client.application.extensions["review"] = ReviewSession(clinic.out, name, None)
+    return _readers[name]
 
 
 class RollBack(Exception):
@@ -64,19 +75,15 @@ class RollBack(Exception):
 
 
 class Clinic(RuleBasedStateMachine):
-    checks_outputs, paces = True, [BUSY]
+    checks_outputs, paces, runs = True, [BUSY], itertools.count()
     steps = 0
     changes = 0
     cleared = 0
     """Over all runs: the steps, those that changed the record, and the clearances checked."""
 
-    @initialize(
-        camera=st.sampled_from(["dicom", "clock", "names"]),
-        ill=st.sampled_from(DISEASES),
-        choice=CHOICE,
-    )
-    def open_clinic(self, camera, ill, choice):
-        self.pace, self.step, self.graded = self.paces[choice % len(self.paces)], 0, 0
+    @initialize(camera=st.sampled_from(["dicom", "clock", "names"]), ill=st.sampled_from(DISEASES))
+    def open_clinic(self, camera, ill):
+        self.pace, self.step, self.graded = self.paces[next(self.runs) % len(self.paces)], 0, 0
         self.cleanup = ExitStack()
         self.folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
         self.out, self.world = self.folder / "out", World(self.folder / "in", camera)
@@ -221,7 +228,7 @@ class Clinic(RuleBasedStateMachine):
         self.listed, self.is_renamed, self.graded = {}, False, len(world.files)
         if not self.record:
             self.record = self.cleanup.enter_context(Record(self.out))
-            self.readers = {name: Reader(self, name) for name in ("ann", "bo")}
+            self.readers = {name: reader_of(self, name) for name in ("ann", "bo")}
 
     @has_record
     @rule(choice=st.integers(0, 15))

@@ -76,7 +76,7 @@ def evaluate(options: Namespace) -> None:
     labels = dataclasses.replace(
         label_source(options),
         all_findings=options.findings,
-        needs_files=not all(isinstance(each, Predictions) for each in sources),
+        needs_files=not all(isinstance(source, Predictions) for source in sources),
     )
     dataset = read_dataset(labels, task)
     yes_or_no.require_meaning(dataset, options.one_means)

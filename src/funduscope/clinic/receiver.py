@@ -85,7 +85,7 @@ class Receiver:
 
     def arrivals(self) -> list[float]:
         """When each message began that is still on its way."""
-        return [each.began for each in self._server.connections if each.is_busy()]
+        return [connection.began for connection in self._server.connections if connection.is_busy()]
 
     def _admits(self, host: str) -> bool:
         if self._titles and _plain(host) not in self._titles:
@@ -223,7 +223,7 @@ class _Server(AssociationServer):
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         """Before a byte is read. pynetdicom's own limits apply only once a request is whole."""
-        live = [each for each in self.connections if each.fileno() != -1]
+        live = [connection for connection in self.connections if connection.fileno() != -1]
         is_welcome = self.admits(client_address[0]) and len(live) < MAX_CONNECTIONS
         self.connections = live + [request] * is_welcome
         return is_welcome

@@ -186,7 +186,9 @@ class Watcher:
     def _is_a_turn(self, location: int) -> bool:
         """A second copy of someone's photograph does not put them in the chair."""
         visit = self.record.visit_with(location)
-        subjects = {each.id: each.subject for each in visit.photographs} if visit else {}
+        subjects = (
+            {photograph.id: photograph.subject for photograph in visit.photographs} if visit else {}
+        )
         return list(subjects.values()).count(subjects.get(location, "")) == 1
 
     def _note_gone(self, paths: Sequence[str]) -> None:
@@ -228,4 +230,4 @@ class Watcher:
 
 
 def _recent(moments: Sequence[float]) -> list[float]:
-    return [each for each in moments if time.monotonic() - each < MAX_ARRIVAL_SECONDS]
+    return [moment for moment in moments if time.monotonic() - moment < MAX_ARRIVAL_SECONDS]

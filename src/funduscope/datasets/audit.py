@@ -28,7 +28,7 @@ def audit(
         sorted({item.file for item in dataset.items} | set(dataset.unlisted)), task.is_fundus
     )
     picture = _same_pictures(scans)
-    items = [replace(each, person=each.person or scans[each.file].person) for each in dataset.items]
+    items = [replace(item, person=item.person or scans[item.file].person) for item in dataset.items]
     items = _with_groups(items, picture, scans)
     readable = [item for item in items if not scans[item.file].problem]
     graded = [item for item in readable if item.label != NO_GRADE]
@@ -61,7 +61,9 @@ def audit(
         fate = split if split == EXCLUDED else f"kept in {split}"
         findings.append(finding._replace(detail=f"{finding.detail}; {fate}"))
     people = {str(item.file): item.person for item in items}
-    findings = [each._replace(person=people.get(each.file, each.person)) for each in findings]
+    findings = [
+        finding._replace(person=people.get(finding.file, finding.person)) for finding in findings
+    ]
     return Dataset(task, items, findings, dataset.unlisted), scans
 
 
@@ -117,9 +119,9 @@ def _conflicts(
         labels = sorted({item.label for item in copies})
         for item in copies if len(labels) > 1 else ():
             # A given split stays as published, but for leaks, so that figures on it compare.
-            drop = not item.split or sum(each.file == item.file for each in copies) > 1
+            drop = not item.split or sum(copy.file == item.file for copy in copies) > 1
             detail = f"labelled {item.label}; its copies have the labels {labels}"
-            related = tuple(each.file for each in copies[:4])
+            related = tuple(copy.file for copy in copies[:4])
             finding = Finding("conflicting-labels", str(item.file), detail, related)
             yield item, finding, drop
 
@@ -147,7 +149,7 @@ def _reused_names(items: Sequence[Item], picture: Mapping[Path, int]) -> Iterato
             files = sorted({item.file for item in namesakes})
             detail = f"one of {len(files)} files with this name, which are not all one photograph"
             yield from (
-                Finding("reused-name", str(each), detail, tuple(files[:4])) for each in files
+                Finding("reused-name", str(file), detail, tuple(files[:4])) for file in files
             )
 
 

@@ -106,7 +106,7 @@ def _counts(dataset: Dataset, part: str, names: Sequence[str]) -> list[list[obje
     """A table with a column for each split or fold, below its row of headings."""
     columns = [[item for item in dataset.items if getattr(item, part) == name] for name in names]
     columns.append([item for column in columns for item in column])
-    task, tallies = dataset.task, [Counter(item.label for item in each) for each in columns]
+    task, tallies = dataset.task, [Counter(item.label for item in column) for column in columns]
     titles = {
         label: name + " (referable)" * (label in task.referable)
         for label, name in enumerate(task.classes)
@@ -116,7 +116,7 @@ def _counts(dataset: Dataset, part: str, names: Sequence[str]) -> list[list[obje
         [part.title(), *names, "all"],
         *([title, *(tally[label] for tally in tallies)] for label, title in titles.items()),
         ["Photographs", *map(len, columns)],
-        ["Named people", *(len({item.person for item in each} - {""}) for each in columns)],
+        ["Named people", *(len({item.person for item in column} - {""}) for column in columns)],
     ]
 
 
@@ -137,7 +137,9 @@ def _unnamed(dataset: Dataset) -> str:
 
 
 def _by_kind(dataset: Dataset) -> dict[str, list[Finding]]:
-    kinds = {kind: [each for each in dataset.findings if each.kind == kind] for kind in KINDS}
+    kinds = {
+        kind: [finding for finding in dataset.findings if finding.kind == kind] for kind in KINDS
+    }
     return {kind: findings for kind, findings in kinds.items() if findings}
 
 

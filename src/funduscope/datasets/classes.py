@@ -112,7 +112,7 @@ def restore_number_names(rows: Sequence[LabelRow], audited: Task) -> None:
 
 def refuse_mixed_scales(files: Mapping[Path, Sequence[LabelRow]]) -> None:
     numbers = {path: [as_number(row.label) or 0 for row in rows] for path, rows in files.items()}
-    if any(max(each, default=0) > 1 for each in numbers.values()):
+    if any(max(number, default=0) > 1 for number in numbers.values()):
         for path, each in numbers.items():
             if max(each, default=0) == 1 and sum(each) >= TOO_MANY_MILD:
                 raise FunduscopeError(

@@ -28,7 +28,7 @@ COPIED = ("source", "group", "visit", "clinic", "camera", "fold")
 
 class TableReader:
     def __init__(self, table: Table, index: FileIndex, needs_files: bool = True) -> None:
-        self.layout = layout = next(each for each in LAYOUTS.values() if each.fits(table))
+        self.layout = layout = next(layout for layout in LAYOUTS.values() if layout.fits(table))
         own = {role: [heading] for role, heading in layout.headings.items()}
         self.table = table = replace(table, known=KNOWN | own)
         self.index, self.findings = index, list[Finding]()
@@ -65,7 +65,7 @@ class TableReader:
                 row = self._row(shared | own, place)
                 if findings:
                     row.item = replace(row.item, stated=stated.read(line, place))
-                row.graders = {table.headings[each]: line.cells[each] for each in graders}
+                row.graders = {table.headings[grader]: line.cells[grader] for grader in graders}
                 yield row
 
     def _has_unknown_header(self) -> bool:

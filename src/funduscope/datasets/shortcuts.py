@@ -18,7 +18,7 @@ def find_shortcut(
 ) -> Iterator[Finding]:
     """Report a trait that goes with the label, by Cramér's V, and its most telling value."""
     counts = Counter(traits)
-    traits = [each if counts[each] >= MIN_PHOTOGRAPHS else "a rare kind" for each in traits]
+    traits = [trait if counts[trait] >= MIN_PHOTOGRAPHS else "a rare kind" for trait in traits]
     if sum(count >= MIN_PHOTOGRAPHS for count in Counter(traits).values()) < 2:
         return
     (values, labels), table = crosstab(traits, [item.label for item in items])

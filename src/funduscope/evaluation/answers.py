@@ -85,29 +85,33 @@ class Scores:
     def of(cls, task: Task, labels: Sequence[int], results: Sequence[Result]) -> Self:
         flat = np.full(len(task.classes), 1 / len(task.classes))
         probabilities = np.array(
-            [flat if each.probabilities is None else each.probabilities for each in results]
+            [flat if result.probabilities is None else result.probabilities for result in results]
         )
         p_referable = np.array(
-            [0.5 if each.p_referable is None else each.p_referable for each in results]
+            [0.5 if result.p_referable is None else result.p_referable for result in results]
         )
         doubts = {
             "top probability": 1 - probabilities.max(1),
             "entropy": -(probabilities * np.log(probabilities + 1e-12)).sum(1),
         }
-        if any(each.uncertainty is not None for each in results):
-            doubts["uncertainty"] = np.array([each.uncertainty or 0.0 for each in results])
-            doubts["conflict"] = np.array([each.conflict or 0.0 for each in results])
+        if any(result.uncertainty is not None for result in results):
+            doubts["uncertainty"] = np.array([result.uncertainty or 0.0 for result in results])
+            doubts["conflict"] = np.array([result.conflict or 0.0 for result in results])
         return cls(
             task,
             np.array(labels),
-            np.array([each.status == "graded" for each in results]),
-            np.array([each.grade or 0 for each in results]),
+            np.array([result.status == "graded" for result in results]),
+            np.array([result.grade or 0 for result in results]),
             probabilities,
             p_referable,
-            np.array([each.decision or "retake" for each in results]),
+            np.array([result.decision or "retake" for result in results]),
             doubts,
             *(
-                all(getattr(each, field) is not None for each in results if each.status == "graded")
+                all(
+                    getattr(result, field) is not None
+                    for result in results
+                    if result.status == "graded"
+                )
                 for field in ("grade", "probabilities", "p_referable")
             ),
         )

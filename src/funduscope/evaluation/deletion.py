@@ -64,7 +64,7 @@ def _curve(
         area = tile_area(tile, len(pixels))
         changed[area] = blank[area]
         outputs.append(grader.network(changed))
-    logits = np.array([each["logits"] for each in outputs])
+    logits = np.array([output["logits"] for output in outputs])
     probabilities = grader.settings.calibration.probabilities(logits)
     curve = probabilities[:, label]
     values = {f"{name}@{step}": float(value) for step, value in enumerate(curve)}

@@ -101,7 +101,9 @@ def _compare(sample: Sample) -> Comparison:
 def _warnings(sample: Sample) -> Iterator[str]:
     if any(finding.kind == "seen-included" for finding in sample.findings):
         yield "The model was trained or calibrated on some of these, so the figures flatter it."
-    missing = Counter(each.detail for each in sample.findings if each.kind == "no-prediction")
+    missing = Counter(
+        finding.detail for finding in sample.findings if finding.kind == "no-prediction"
+    )
     for title, count in missing.items():
         yield f"{title} has no row for {count} of the photographs. They count as refused."
     for index, predictor in enumerate(sample.predictors):

@@ -78,9 +78,13 @@ def measure_programme(sample: Sample, predictor: int = 0) -> Programme | None:
         members = defaultdict(list)
         for index in everyone:
             members[getattr(answers[index].item, grouping) or "not given"].append(index)
-        if 1 < len(members) <= MAX_GROUPS and not any(members == each for each in groups.values()):
+        if 1 < len(members) <= MAX_GROUPS and not any(
+            members == group for group in groups.values()
+        ):
             groups[grouping] = members
-    missed = sorted((each.item.label for each in answers if is_missed(each, task)), reverse=True)
+    missed = sorted(
+        (answer.item.label for answer in answers if is_missed(answer, task)), reverse=True
+    )
     return Programme(
         _rule(sample, sample.predictors[predictor]),
         tally(everyone, False),
@@ -117,7 +121,7 @@ def _tally(referable: np.ndarray, decisions: np.ndarray, people: np.ndarray) -> 
         "no_result": (decisions == "retake", everyone),
     }
     counts = (
-        {str(each): int((decisions[side] == each).sum()) for each in DECISIONS}
+        {str(decision): int((decisions[side] == decision).sum()) for decision in DECISIONS}
         for side in (referable, ~referable)
     )
     figures = {name: proportion(part[of], people[of]) for name, (part, of) in shares.items()}

@@ -59,13 +59,15 @@ def take_sample(
     items = _one_label_each([item for item in items if item.label != NO_GRADE], findings)
     # Files first: a fault in one should not wait for the grading.
     answers = {
-        id(each): each.answer(items, findings) for each in sources if isinstance(each, Predictions)
+        id(source): source.answer(items, findings)
+        for source in sources
+        if isinstance(source, Predictions)
     }
-    graders = [each for each in sources if isinstance(each, Grader)]
-    answers |= {id(each): collect_answers(each, items) for each in graders}
+    graders = [source for source in sources if isinstance(source, Grader)]
+    answers |= {id(grader): collect_answers(grader, items) for grader in graders}
     predictors = [
-        Predictor(each.title, answers[id(each)], each if isinstance(each, Grader) else None)
-        for each in sources
+        Predictor(source.title, answers[id(source)], source if isinstance(source, Grader) else None)
+        for source in sources
     ]
     with_pictures = answers[id((*graders, *sources)[0])]
     seen, people = recognise(with_pictures, [grader.bundle for grader in graders])

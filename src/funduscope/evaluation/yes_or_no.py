@@ -53,7 +53,9 @@ def as_yes_or_no(sample: Sample, meaning: Meaning | None) -> Sample:
         )
 
     predictors = [
-        replace(each, answers=[replace(a, result=collapsed(a.result)) for a in each.answers])
-        for each in sample.predictors
+        replace(
+            predictor, answers=[replace(a, result=collapsed(a.result)) for a in predictor.answers]
+        )
+        for predictor in sample.predictors
     ]
     return replace(sample, task=Task(classes, True, (1,), task.is_fundus), predictors=predictors)

@@ -48,7 +48,7 @@ def publish(scratch: Path, out: Path, kinds: Collection[str], keep: Callable[[st
     """
     earlier = earlier_reports(out)
     written = {
-        each.relative_to(scratch).as_posix(): digest_of(each) for each in scratch.glob("*/*")
+        path.relative_to(scratch).as_posix(): digest_of(path) for path in scratch.glob("*/*")
     }
     write_json(out / LEDGER, _Ledger(FORMAT, earlier | written))
     for folder in filter(Path.is_dir, scratch.iterdir()):

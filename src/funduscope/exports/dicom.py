@@ -181,7 +181,7 @@ def _as_files(objects: dict[str, Dataset], document: Document) -> Files:
         dataset.pop("ContributingEquipmentSequence", None)  # It holds the time of writing.
         if document.replaces and kind in ("pdf", "sr"):
             dataset.PredecessorDocumentsSequence = [
-                _predecessor(kind, *each) for each in document.replaces
+                _predecessor(kind, *replace) for replace in document.replaces
             ]
         stream = io.BytesIO()
         dataset.save_as(stream, enforce_file_format=True)

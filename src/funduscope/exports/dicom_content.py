@@ -46,7 +46,7 @@ def report_content(view: VisitView, seed: str) -> Dataset:
                 if code
             ),
             _text(codes.DCM.Conclusion, ". ".join(filter(None, sentences))),
-            *(_text(codes.DCM.Comment, each) for each in comments if each.strip()),
+            *(_text(codes.DCM.Comment, comment) for comment in comments if comment.strip()),
         ]
     )
     root.ContentSequence.append(overall)
@@ -80,7 +80,7 @@ def _eye(view: VisitView, eye: EyeView, seed: str) -> sr.MeasurementsAndQualitat
         # The LOINC terms say "by ophthalmoscopy", so the method must say what was really done.
         method=_own(method, f"{method.capitalize()} grading of a colour fundus photograph"),
         finding_sites=[sr.FindingSite(codes.SCT.Eye, SIDES.get(eye.eye))],
-        qualitative_evaluations=[sr.QualitativeEvaluation(*each) for each in answers],
+        qualitative_evaluations=[sr.QualitativeEvaluation(*answer) for answer in answers],
         source_images=[
             sr.SourceImageForMeasurementGroup(each.sop_class, each.instance_uid)
             for each in citable(eye.photographs, view)

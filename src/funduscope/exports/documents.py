@@ -57,7 +57,7 @@ def documents_of(record: Record, visit: str) -> list[Document]:
 def document_for(record: Record, visit: Visit, view: VisitView, edition: Edition) -> Document:
     """The latest for as long as it holds, and otherwise the next, which is still to be noted."""
     patient = patient_of(record, visit, view)
-    subjects = tuple(sorted({each.subject for each in visit.photographs}))
+    subjects = tuple(sorted({photograph.subject for photograph in visit.photographs}))
     latest = None if view.anonymous else next(iter(documents_of(record, visit.key)), None)
     if (
         latest

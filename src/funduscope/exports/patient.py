@@ -52,8 +52,12 @@ def fits(text: str, length: int) -> bool:
 
 def citable(photographs: Iterable[Photograph], view: VisitView) -> list[Header]:
     """The objects that a report of this patient may refer to."""
-    headers = filter(None, (_own_header(each, view) for each in photographs))
-    whole = (each for each in headers if each.series_uid and each.instance_uid and each.sop_class)
+    headers = filter(None, (_own_header(photograph, view) for photograph in photographs))
+    whole = (
+        header
+        for header in headers
+        if header.series_uid and header.instance_uid and header.sop_class
+    )
     return list({each.instance_uid: each for each in whole}.values())
 
 
@@ -67,7 +71,9 @@ def _own_header(photograph: Photograph, view: VisitView) -> Header | None:
 
 def patient_of(record: Record, visit: Visit, view: VisitView) -> Patient:
     """As the camera last stated them. Where it stated none, the visit gets a study of its own."""
-    sources = [header for each in visit.photographs if (header := _own_header(each, view))]
+    sources = [
+        header for photograph in visit.photographs if (header := _own_header(photograph, view))
+    ]
     if sources:
         stated = {field: getattr(sources[-1], field) for field in Patient.__struct_fields__[1:]}
         return Patient(sources[-1].person, **stated)
@@ -75,7 +81,7 @@ def patient_of(record: Record, visit: Visit, view: VisitView) -> Patient:
     study = uid_from(record.secret, visit.key, view.anonymous)
     # Person 1 of a folder need not be patient 1 of the hospital.
     own_issuer = f"Funduscope {view.namespace}" if is_local(who.scope) or view.anonymous else ""
-    written = min(each.written for each in visit.photographs)
+    written = min(photograph.written for photograph in visit.photographs)
     day = sure_date(who.visit[:10]) or date.fromtimestamp(written).isoformat()
     return Patient(
         who.person, study, who.name, sure_date(who.birth_date), who.sex, who.issuer or own_issuer,

@@ -58,7 +58,7 @@ def pdf_report(record: Record, view: VisitView, edition: Edition) -> bytes:
     page = Canvas(content, pagesize=A4)
     page.setTitle(TITLE)
     page.setAuthor("Funduscope")
-    scale = min(1, (A4[1] - 2 * MARGIN) / sum(each.height for each in blocks))
+    scale = min(1, (A4[1] - 2 * MARGIN) / sum(block.height for block in blocks))
     page.translate(MARGIN, A4[1] - MARGIN)
     page.scale(scale, scale)
     for block in blocks:
@@ -139,7 +139,7 @@ def _banner(view: VisitView, edition: Edition) -> list[Paragraph]:
     lines += [f"{_sentence(doubt.words)}." for doubt in view.doubts]
     lines += [f"Outcome set by {_signature(view, ruling)}." for ruling in view.rulings]
     lines += [f"Note: {note.said.text} ({_signature(view, note)})" for note in view.notes]
-    return [_text(headline, 17, True, "white"), *(_text(each, colour="white") for each in lines)]
+    return [_text(headline, 17, True, "white"), *(_text(line, colour="white") for line in lines)]
 
 
 def _eye_words(eye: EyeView, view: VisitView) -> list[Paragraph]:

@@ -63,14 +63,14 @@ class FusionHeads(nn.Module):
         if not stages or not set(stages) <= {1, 2, 3, 4} or not 0 <= gamma < 1:
             raise ValueError("stages are chosen from 1 to 4, and gamma lies from 0 to below 1")
         linear = partial(_Standardised if standardise else nn.Linear, out_features=num_classes)
-        self.classifiers = nn.ModuleList(linear(each[-1]) for each in widths)
+        self.classifiers = nn.ModuleList(linear(width[-1]) for width in widths)
         self.fusion, self.stages = fusion, sorted({stage - 1 for stage in stages})
         self.gamma, self.gamma_decays, self.kl_epochs = gamma, gamma_decays, kl_epochs
         self.names: tuple[str, ...] = ()
         if fusion == "evidential":
             self.names = tuple(f"{branch}{stage + 1}" for branch in "CV" for stage in self.stages)
             self.evidence = nn.ModuleList(
-                linear(each[stage]) for each in widths for stage in self.stages
+                linear(width[stage]) for width in widths for stage in self.stages
             )
             weights = opinions.fusion_weights(len(self.names), order)
             self.register_buffer("weights", weights, persistent=False)
@@ -138,7 +138,7 @@ class FusionModel(Classifier):
     def forward(self, images: Tensor, inside: Tensor | None = None) -> Outputs:
         cnn, transformer = self.cnn(images), self.transformer(images)
         last = self.tap(torch.cat([cnn[-1], transformer[-1]], dim=1))
-        cnn[-1], transformer[-1] = last.split([each[-1] for each in self.widths], dim=1)
+        cnn[-1], transformer[-1] = last.split([width[-1] for width in self.widths], dim=1)
         return self.heads(cnn, transformer)
 
     def loss(self, outputs: Outputs, targets: Targets) -> Tensor:

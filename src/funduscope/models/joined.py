@@ -99,7 +99,7 @@ class JoinedModel(Classifier):
             features, lesion_logits = self.finder(images, inside)
             if self.second_opinion:
                 lesion_logits = lesion_logits + self.second_opinion(
-                    features, [each.features for each in grids]
+                    features, [grid.features for grid in grids]
                 )
                 grids = grids[1:]
             found = {"lesion_logits": lesion_logits, "green": images[:, 1:2]}

@@ -77,7 +77,7 @@ def train_heads(
     options = dict(options)
     branch = options.pop("branch", None)
     if options.get("fusion") not in GATES:
-        features = [[stage.mean((2, 3), keepdim=True) for stage in each] for each in features]
+        features = [[stage.mean((2, 3), keepdim=True) for stage in feature] for feature in features]
     labels = torch.tensor([item.label for item in dataset.items])
     train, val, test = (
         torch.tensor([index for index, item in enumerate(dataset.items) if item.split == split])
@@ -86,12 +86,12 @@ def train_heads(
     torch.manual_seed(seed)
     classes = len(dataset.task.classes)
     heads = FusionHeads(
-        [[stage.shape[1] for stage in each] for each in features], classes, **options
+        [[stage.shape[1] for stage in feature] for feature in features], classes, **options
     )
     optimiser = torch.optim.AdamW(heads.parameters(), 5e-4, weight_decay=0.05, fused=True)
 
     def predict(chosen: Tensor) -> Outputs:
-        outputs = heads(*([stage[chosen] for stage in each] for each in features))
+        outputs = heads(*([stage[chosen] for stage in feature] for feature in features))
         return (
             outputs if branch is None else outputs | {"logits": outputs["branch_logits"][:, branch]}
         )

@@ -20,7 +20,7 @@ def cost_table(only: Sequence[str]) -> Iterator[str]:
             model = create_model(row.name).eval().to(device)
             images = torch.randn(1, 3, row.full["size"], row.full["size"], device=device)
             times = [_time(model, images) for _ in range(4 if device.type == "cpu" else 200)][1:]
-            count = sum(each.numel() for each in model.parameters())
+            count = sum(parameter.numel() for parameter in model.parameters())
             megabytes, milliseconds = PAPER_2[row.name][2]
             ours = f"{np.mean(times):.1f} ± {np.std(times):.1f}"
             memory = f"{4 * count / 1e6:>12.0f}{megabytes:>11}"

@@ -93,7 +93,7 @@ def read_pixels(content: bytes, frame: int, max_pixels: int) -> np.ndarray:
     pixels = scaled(pixels, 2 ** min(bits, 8 * pixels.itemsize) - 1)
     if is_ybr:  # In strips, as pydicom converts through floats.
         strips = np.split(pixels, range(STRIP_ROWS, len(pixels), STRIP_ROWS))
-        pixels = np.concatenate([convert_color_space(each, "YBR_FULL", "RGB") for each in strips])
+        pixels = np.concatenate([convert_color_space(strip, "YBR_FULL", "RGB") for strip in strips])
     return in_srgb(pixels, dataset.get("ICCProfile"))
 
 

@@ -15,7 +15,9 @@ _OEDEMA_STOPS = {0: (190, 60, 255, 0), 60: (200, 70, 255, 130), 255: (235, 130, 
 
 def _palette(stops: dict[int, tuple[int, int, int, int]]) -> np.ndarray:
     channels = np.transpose([*stops.values()])
-    return np.stack([np.interp(range(256), [*stops], each) for each in channels], 1).astype("u1")
+    return np.stack([np.interp(range(256), [*stops], channel) for channel in channels], 1).astype(
+        "u1"
+    )
 
 
 EVIDENCE, OEDEMA = _palette(_EVIDENCE_STOPS), _palette(_OEDEMA_STOPS)

@@ -129,7 +129,11 @@ def _columns(table: Table, find: Callable[[str], list[Path]]) -> dict[str, int]:
     )
     for role in HEADINGS:
         candidates = files if role == "file" else table.columns(role)
-        if free := [each for each in candidates if each not in columns.values() and cells(each)]:
+        if free := [
+            candidate
+            for candidate in candidates
+            if candidate not in columns.values() and cells(candidate)
+        ]:
             columns[role] = free[0]
     if "file" not in columns or not {"person", "id"} & set(columns):
         is_headed = table.columns("file") and table.columns("person") + table.columns("id")

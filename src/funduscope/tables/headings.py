@@ -78,7 +78,7 @@ def find_table(
 
     header = max(lines[:HEADER_DEPTH], key=recognised)
     if recognised(header):
-        body = [each for each in lines if each.number > header.number and each[1] != header.cells]
+        body = [line for line in lines if line.number > header.number and line[1] != header.cells]
         return Table(path, header.cells, body, chosen, known)
     first = next((n for n, line in enumerate(lines) if sum(map(bool, line.cells)) > 1), len(lines))
     numbers = [str(index + 1) for index in range(len(lines[0].cells))]

@@ -108,9 +108,9 @@ def export_bundle(
         familiar = _fit_familiar(network, learned, cache, recipe)
         np.save(folder / bundle.FAMILIAR, familiar)
         prints = [fingerprint(cache.load(item).pixels)[None] for item in (*learned, *choosing)]
-        inherited = [each.array(bundle.SEEN) for each in ancestors]
+        inherited = [ancestor.array(bundle.SEEN) for ancestor in ancestors]
         np.save(folder / bundle.SEEN, np.unique(np.concatenate(prints + inherited), axis=0))
-        files = [each.folder / bundle.TERMS for each in ancestors]
+        files = [ancestor.folder / bundle.TERMS for ancestor in ancestors]
         if terms := dict.fromkeys(file.read_bytes() for file in files if file.exists()):
             (folder / bundle.TERMS).write_bytes(b"\n".join(terms))
 
@@ -133,7 +133,7 @@ def export_bundle(
             task,
             recipe.sensitivity,
         )
-        earlier = [use for each in ancestors for use in each.settings.learned_from]
+        earlier = [use for ancestor in ancestors for use in ancestor.settings.learned_from]
         settings = Settings(
             name=origin.name,
             task=task,

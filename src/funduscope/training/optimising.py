@@ -16,8 +16,8 @@ def freeze(model: nn.Module, patterns: Sequence[str]) -> list[nn.Module]:
     for pattern in patterns:
         for parameter in _matching(model, pattern, "frozen"):
             parameter.requires_grad_(False)
-    norms = [each for each in model.modules() if isinstance(each, nn.BatchNorm2d)]
-    return [each for each in norms if each.affine and not each.weight.requires_grad]
+    norms = [module for module in model.modules() if isinstance(module, nn.BatchNorm2d)]
+    return [norm for norm in norms if norm.affine and not norm.weight.requires_grad]
 
 
 def parameter_groups(model: nn.Module, recipe: Recipe) -> list[dict[str, Any]]:
@@ -28,7 +28,7 @@ def parameter_groups(model: nn.Module, recipe: Recipe) -> list[dict[str, Any]]:
         for parameter in _matching(model, pattern, "rate_factors")
     }
     groups: dict[tuple[bool, float], list[nn.Parameter]] = {}
-    for parameter in (each for each in model.parameters() if each.requires_grad):
+    for parameter in (parameter for parameter in model.parameters() if parameter.requires_grad):
         spared = recipe.optimiser == "adamw" and parameter.ndim <= 1
         groups.setdefault((spared, factors.get(parameter, 1.0)), []).append(parameter)
     rate, decay = recipe.learning_rate or 1e-3, recipe.weight_decay

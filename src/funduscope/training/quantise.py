@@ -17,7 +17,7 @@ FOLLOWERS = ("Add", "Clip", "Relu")
 
 class _Examples(quantization.CalibrationDataReader):
     def __init__(self, pictures: Iterable[np.ndarray]) -> None:
-        self.inputs = ({"pixels": each[None]} for each in pictures)
+        self.inputs = ({"pixels": picture[None]} for picture in pictures)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self.inputs, None)

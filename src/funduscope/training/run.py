@@ -38,7 +38,9 @@ def train(
     # The audit is deterministic, so the processes agree on the split without talking.
     dataset, scans = audit(replace(dataset, unlisted=[]), split_seed)
     _require_splits(dataset)
-    teachers = [teacher_recipe(Path(each), recipe, dataset, scans) for each in recipe.teachers]
+    teachers = [
+        teacher_recipe(Path(teacher), recipe, dataset, scans) for teacher in recipe.teachers
+    ]
     with exclusive(folder) if leading else nullcontext():
         if leading:
             print(describe(dataset))

@@ -77,10 +77,10 @@ def teacher_recipe(
 
 
 def _digest(recipe: Recipe, dataset: Dataset, scans: Mapping[Path, Scan]) -> str:
-    rows = sorted((scans[each.file].digest, each.label, each.split) for each in dataset.items)
+    rows = sorted((scans[item.file].digest, item.label, item.split) for item in dataset.items)
     facts: tuple[object, ...] = (rows, dataset.task)
     if recipe.findings:
-        facts += (sorted(repr((scans[each.file].digest, each.stated)) for each in dataset.items),)
+        facts += (sorted(repr((scans[item.file].digest, item.stated)) for item in dataset.items),)
     return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()
 
 

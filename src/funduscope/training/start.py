@@ -92,7 +92,7 @@ def starting_model(recipe: Recipe, task: Task, resuming: bool) -> tuple[PixelMod
 
 
 def describe_pretraining(recipe: Recipe, teachers: Sequence[Recipe]) -> str:
-    names = (each.options.get("backbone") or each.model or "a bundle" for each in teachers)
+    names = (teacher.options.get("backbone") or teacher.model or "a bundle" for teacher in teachers)
     return "; taught by a run of ".join([_describe_start(recipe), *names])
 
 

@@ -68,7 +68,7 @@ def plan(record: Record, names: Sequence[str]) -> dict[str, object]:
     return {
         "drop": f"{date.today()}-{secrets.token_hex(4)}",
         "people": people,
-        "known": [each for each in people if _only_holder(record, each, "")],
+        "known": [person for person in people if _only_holder(record, person, "")],
         "eyes_named": all(each.eye for each in named),
     }
 
@@ -84,7 +84,7 @@ def add_files(
         )
     intake = Intake(record, grader.bundle, roots=[str(folder)])
     intake.adopt_model()
-    paths = [folder / _relative(each.filename or "") for each in uploads]
+    paths = [folder / _relative(upload.filename or "") for upload in uploads]
     # In one step, or the person would have a namesake, and so another name, for a moment.
     filed_at_once = record.writing() if joined or target.same_people else nullcontext()
     with _keeping(record, uploads, paths), filed_at_once:
@@ -100,10 +100,10 @@ def add_files(
         ]
     visits = filter(None, (record.visit_with(each.id) for each in added))
     return {
-        "keys": [each.key for each in visits],
+        "keys": [visit.key for visit in visits],
         "photos": [photograph.id for photograph in added],
-        "reviews": [each.id for each in reviews],
-        "strangers": [printable(each.path.name) for each in strangers],
+        "reviews": [review.id for review in reviews],
+        "strangers": [printable(stranger.path.name) for stranger in strangers],
     }
 
 
