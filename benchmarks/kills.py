@@ -2,9 +2,9 @@
 
     python benchmarks/kills.py PHOTOGRAPHS [--kills 100]
 
-A quarter of the kills hit each. A killed run is started again until one ends by itself, and the tables
-must then equal those of a run that was left alone. This needs fork, so that no kill is spent on
-Python's start-up.
+A quarter of the kills hit each. A killed run is started again until one ends by itself, and the
+tables must then equal those of a run that was left alone. This needs fork, so that no kill is spent
+on Python's start-up.
 """
 
 import argparse

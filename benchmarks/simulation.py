@@ -16,8 +16,9 @@ sys.path[:0] = [str(TESTS / "helpers"), str(TESTS / "simulation")]
 
 from simulated_clinic import BUSY, QUIET, Clinic, simulate  # noqa: E402
 
-STEPS_IN_A_RUN, RUNS_AT_ONCE = 40, 250
-PACES = [BUSY, *[QUIET] * 9]
+STEPS_IN_A_RUN = 40
+# How many runs each seed gives at each pace.
+RUNS = {QUIET: 270, BUSY: 30}
 
 
 def main() -> None:
@@ -28,10 +29,13 @@ def main() -> None:
     gc.set_threshold(50_000)  # Or a tenth of the time goes to collecting.
     started, seed = time.monotonic(), options.seed * 10**6
     while Clinic.steps < options.steps:
-        simulate(seed := seed + 1, RUNS_AT_ONCE, STEPS_IN_A_RUN, paces=PACES)
+        seed += 1
+        for pace, runs in RUNS.items():
+            simulate(seed, runs, STEPS_IN_A_RUN, pace=pace)
         print(
             f"Seed {seed}: {Clinic.steps:,} steps, of which {Clinic.changes:,} changed the record, "
-            f"and {Clinic.cleared:,} clearances, in {time.monotonic() - started:.0f} s. No law broke.",
+            f"and {Clinic.cleared:,} clearances, in {time.monotonic() - started:.0f} s. "
+            "No law broke.",
             flush=True,
         )
 

@@ -33,7 +33,7 @@ def fail_to_send(site, address):
 def failures(site):
     """As the review page finds them."""
     with Record(site.out) as record:
-        found = [words for key in record.keys() for words in record.outbox.failures(key)]
+        found = [words for visit in record.visits() for words in record.outbox.failures(visit.key)]
     return [words.partition(": ")[2] for words in found]
 
 

@@ -1,6 +1,5 @@
 """A clinic that makes every mistake, on the real record and the real review server."""
 
-import itertools
 import json
 import sys
 import tempfile
@@ -75,7 +74,7 @@ class RollBack(Exception):
 
 
 class Clinic(RuleBasedStateMachine):
-    checks_outputs, paces, runs = True, [BUSY], itertools.count()
+    checks_outputs, pace = True, BUSY
     steps = 0
     changes = 0
     cleared = 0
@@ -83,7 +82,7 @@ class Clinic(RuleBasedStateMachine):
 
     @initialize(camera=st.sampled_from(["dicom", "clock", "names"]), ill=st.sampled_from(DISEASES))
     def open_clinic(self, camera, ill):
-        self.pace, self.step, self.graded = self.paces[next(self.runs) % len(self.paces)], 0, 0
+        self.step, self.graded = 0, 0
         self.cleanup = ExitStack()
         self.folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
         self.out, self.world = self.folder / "out", World(self.folder / "in", camera)
@@ -451,11 +450,12 @@ class Clinic(RuleBasedStateMachine):
             raise RollBack
 
 
-def simulate(seed, runs, steps, checks_outputs=True, paces=(BUSY,)):
+def simulate(seed, runs, steps, checks_outputs=True, pace=BUSY):
     """A failure prints the steps that led to it. They are not shrunk, which would take hours."""
-    Clinic.checks_outputs, Clinic.paces = checks_outputs, paces
+    Clinic.checks_outputs, Clinic.pace = checks_outputs, pace
     chosen = settings(
         max_examples=runs, stateful_step_count=steps, deadline=None, database=None,
-        derandomize=False, phases=[Phase.generate], report_multiple_bugs=False, suppress_health_check=list(HealthCheck),
+        derandomize=False, phases=[Phase.generate], report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
     )  # fmt: skip
     run_state_machine_as_test(hypothesis.seed(seed)(lambda: Clinic()), settings=chosen)

@@ -92,8 +92,8 @@ def watch(options: Namespace) -> None:
                 signal.signal(signal.SIGTERM, lambda *_: watcher.stop())
             lines += [f"Review, as {reviewer}: {address}", f"Chairside: {address}chairside"]
             print(*lines, "Ctrl-C stops.", sep="\n", flush=True)
-            for each in () if options.no_browser else (address, f"{address}chairside"):
-                webbrowser.open(each)
+            for page_address in () if options.no_browser else (address, f"{address}chairside"):
+                webbrowser.open(page_address)
             with suppress(KeyboardInterrupt):
                 watcher.run()
 
@@ -105,9 +105,11 @@ def send(options: Namespace, selection: Selection) -> None:
 
     dicom_options = DicomOptions(options.organisation, options.evidence)
     done = deliver_now(options.results, options.send, dicom_options, selection)
-    print(f"{options.send}: {sum(each.state == 'filed' for each in done)} filed")
-    failed = Counter(each.error for each in done if each.state == "waiting")
-    for error, count in Counter(each.error for each in done if each.state == "held").items():
+    print(f"{options.send}: {sum(delivery.state == 'filed' for delivery in done)} filed")
+    failed = Counter(delivery.error for delivery in done if delivery.state == "waiting")
+    for error, count in Counter(
+        delivery.error for delivery in done if delivery.state == "held"
+    ).items():
         print(f"{count} {error}. The review page lists them.", file=sys.stderr)
     if failed:
         reasons = "; ".join(f"{count} as {error}" for error, count in failed.items())

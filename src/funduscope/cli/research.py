@@ -78,7 +78,7 @@ def reproduce(options: Namespace) -> None:
     from funduscope.papers.tables import AREDS_LEVELS, COST, TABLES
 
     if options.table is None:
-        for name, title in [*((name, each.title) for name, each in TABLES.items()), COST]:
+        for name, title in [*((name, table.title) for name, table in TABLES.items()), COST]:
             print(f"{name:<26}{title}")
         return
     if options.table not in (*TABLES, COST[0]):

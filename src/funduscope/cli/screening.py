@@ -105,7 +105,10 @@ def grade(options: Namespace) -> None:
     if changes != {"new": summary.statuses.total()}:
         print("This run: " + ", ".join(f"{count} {name}" for name, count in changes.items()))
     if summary.decisions:
-        print("Cases: " + ", ".join(f"{summary.decisions[each]} {each}" for each in DECISIONS))
+        print(
+            "Cases: "
+            + ", ".join(f"{summary.decisions[decision]} {decision}" for decision in DECISIONS)
+        )
     if summary.nobody_cleared:
         print(f"No-refer photographs that name nobody, so clear nobody: {summary.nobody_cleared}")
     if summary.outdated:

@@ -106,9 +106,9 @@ class Receiver:
         for context in association.acceptor.supported_contexts:
             proposed = [
                 syntax
-                for each in request.presentation_context_definition_list
-                for syntax in each.transfer_syntax
-                if each.abstract_syntax == context.abstract_syntax
+                for offered in request.presentation_context_definition_list
+                for syntax in offered.transfer_syntax
+                if offered.abstract_syntax == context.abstract_syntax
                 and syntax in context.transfer_syntax
             ]
             context.transfer_syntax = list(dict.fromkeys([*proposed, *context.transfer_syntax]))
@@ -225,5 +225,5 @@ class _Server(AssociationServer):
         """Before a byte is read. pynetdicom's own limits apply only once a request is whole."""
         live = [connection for connection in self.connections if connection.fileno() != -1]
         is_welcome = self.admits(client_address[0]) and len(live) < MAX_CONNECTIONS
-        self.connections = live + [request] * is_welcome
+        self.connections = [*live, request] if is_welcome else live
         return is_welcome

@@ -94,10 +94,10 @@ class Watcher:
         def send_due() -> None:
             with Record(self.results) as record:
                 done = courier.send_due(record)
-            if filed := sum(each.state == "filed" for each in done):
+            if filed := sum(delivery.state == "filed" for delivery in done):
                 said.clear()
                 self.say(f"Reports filed in {destination}: {filed}.")
-            for error in {each.error for each in done if each.error} - said:
+            for error in {delivery.error for delivery in done if delivery.error} - said:
                 said.add(error)
                 self.say(f"Not delivered to {destination}: {error}.")
 

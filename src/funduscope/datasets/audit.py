@@ -102,10 +102,11 @@ def _with_groups(
 def _duplicates(picture: Mapping[Path, int], scans: Mapping[Path, Scan]) -> Iterator[Finding]:
     for copies in _grouped(picture, picture.get):
         alike = {
-            scans[each[0]].digest: each for each in _grouped(copies, lambda f: scans[f].digest)
+            scans[identical[0]].digest: identical
+            for identical in _grouped(copies, lambda f: scans[f].digest)
         }
         for file in copies if len(copies) > 1 else ():
-            other = next(each for each in chain(alike[scans[file].digest], copies) if each != file)
+            other = next(twin for twin in chain(alike[scans[file].digest], copies) if twin != file)
             identical = scans[file].digest == scans[other].digest
             kind = "identical-duplicate" if identical else "re-encoded-duplicate"
             same = "the same file as" if identical else "the same, or all but, as"

@@ -66,7 +66,7 @@ def write_audit(dataset: Dataset, folder: Path) -> None:
         folds=folds and _counts(dataset, "fold", folds),
         exclusions=_exclusions(dataset),
         unnamed=_unnamed(dataset),
-        sections=[_section(kind, each, people) for kind, each in _by_kind(dataset).items()],
+        sections=[_section(kind, found, people) for kind, found in _by_kind(dataset).items()],
     )
 
 
@@ -80,7 +80,7 @@ def describe(dataset: Dataset) -> str:
         f"Classes ({'ordered' if task.ordered else 'unordered'}): {', '.join(task.classes)}",
         f"Referable: {referable}",
         _unnamed(dataset),
-        *(f"{_count(each):>7}  {KINDS[kind]}" for kind, each in _by_kind(dataset).items()),
+        *(f"{_count(found):>7}  {KINDS[kind]}" for kind, found in _by_kind(dataset).items()),
     ]
     return "\n".join(filter(None, lines))
 
@@ -108,7 +108,7 @@ def _counts(dataset: Dataset, part: str, names: Sequence[str]) -> list[list[obje
     columns.append([item for column in columns for item in column])
     task, tallies = dataset.task, [Counter(item.label for item in column) for column in columns]
     titles = {
-        label: name + " (referable)" * (label in task.referable)
+        label: f"{name} (referable)" if label in task.referable else name
         for label, name in enumerate(task.classes)
     }
     titles |= {NO_GRADE: "No grade, but other findings"} if tallies[-1][NO_GRADE] else {}
@@ -122,7 +122,9 @@ def _counts(dataset: Dataset, part: str, names: Sequence[str]) -> list[list[obje
 
 def _exclusions(dataset: Dataset) -> Counter[str]:
     kinds = _by_kind(dataset)
-    causes = {each.file: KINDS[kind] for kind in EXCLUDING[::-1] for each in kinds.get(kind, ())}
+    causes = {
+        finding.file: KINDS[kind] for kind in EXCLUDING[::-1] for finding in kinds.get(kind, ())
+    }
     excluded = (str(item.file) for item in dataset.items if item.split == EXCLUDED)
     return Counter(causes.get(file, "Left out by the label file") for file in excluded)
 

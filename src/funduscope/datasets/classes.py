@@ -113,8 +113,8 @@ def restore_number_names(rows: Sequence[LabelRow], audited: Task) -> None:
 def refuse_mixed_scales(files: Mapping[Path, Sequence[LabelRow]]) -> None:
     numbers = {path: [as_number(row.label) or 0 for row in rows] for path, rows in files.items()}
     if any(max(number, default=0) > 1 for number in numbers.values()):
-        for path, each in numbers.items():
-            if max(each, default=0) == 1 and sum(each) >= TOO_MANY_MILD:
+        for path, written in numbers.items():
+            if max(written, default=0) == 1 and sum(written) >= TOO_MANY_MILD:
                 raise FunduscopeError(
                     f"{path} has only the labels 0 and 1, and the other files go higher. "
                     "Yes-or-no labels cannot be joined with grades: use that file alone."
@@ -148,7 +148,7 @@ def infer_task(rows: Sequence[LabelRow], options: ClassOptions, is_fundus: bool)
     if None in referable or len(set(referable)) == len(classes):
         raise FunduscopeError(f"--referable takes some of the classes: {', '.join(classes)}.")
     default = RETINOPATHY.referable if task.is_retinopathy else ()
-    chosen = tuple(sorted({each for each in referable if each is not None}))
+    chosen = tuple(sorted({place for place in referable if place is not None}))
     return Task(classes, ordered, chosen or default, is_fundus)
 
 

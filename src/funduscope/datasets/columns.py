@@ -77,8 +77,8 @@ def file_column(table: Table, index: FileIndex) -> int:
 
 def label_column(table: Table, file: int | None) -> int:
     """The one column whose heading says that it is the label."""
-    spare = [each for each in table.unexplained if each != file and _values(table, each)]
-    spare = [each for each in spare if plain(table.headings[each]) not in ("", "id")]
+    spare = [column for column in table.unexplained if column != file and _values(table, column)]
+    spare = [column for column in spare if plain(table.headings[column]) not in ("", "id")]
     named = table.columns("label")
     if not named and len(spare) == 1:
         is_possible = plain(table.headings[spare[0]]) in POSSIBLE_LABELS
@@ -91,10 +91,10 @@ def label_column(table: Table, file: int | None) -> int:
     if "label" not in table.chosen:
         # A coarser column, such as referable_dr, only sums the grade up.
         rivals += [
-            each
-            for each in spare
-            if RIVAL_LABEL.search(table.headings[each])
-            and len(_values(table, each)) >= len(_values(table, first))
+            column
+            for column in spare
+            if RIVAL_LABEL.search(table.headings[column])
+            and len(_values(table, column)) >= len(_values(table, first))
         ]
     for other in rivals:
         # A number and its name in words are one label twice. Two different gradings are not.

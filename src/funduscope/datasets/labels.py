@@ -139,7 +139,7 @@ class _Reader:
                     folder, self._photographs_in(folder)
                 )
             except NotLabels as error:
-                causes = [str(error), *(each.detail for each in unused[:3])]
+                causes = [str(error), *(other.detail for other in unused[:3])]
                 raise FunduscopeError("\n".join(causes)) from error
 
     def _read_table(self, path: Path, images: Path | None, pairs_only: bool = False) -> None:

@@ -35,5 +35,7 @@ def find_shortcut(
         f"{table[:, column].sum() / table.sum():.0%} of all (Cramér's V {strength:.2f}). "
         "A model can score well by recognising the camera."
     )
-    examples = [item.file for item, each in zip(items, traits, strict=True) if each == values[row]]
+    examples = [
+        item.file for item, trait in zip(items, traits, strict=True) if trait == values[row]
+    ]
     yield Finding(kind, "", detail, tuple(examples[:4]))

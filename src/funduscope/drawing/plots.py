@@ -52,7 +52,7 @@ def confusion_plot(matrix: np.ndarray, classes: Sequence[str]) -> str:
 def map_panels(pixels: np.ndarray, attention: np.ndarray, maps: Mapping[str, np.ndarray]) -> str:
     """A photograph, its attention map, and signed class maps on one scale."""
     grid = Figure(figsize=(7, 2.5 * -(-(len(maps) + 2) // 3)), layout="constrained")
-    limit = max(np.abs(each).max() for each in maps.values())
+    limit = max(np.abs(layer).max() for layer in maps.values())
     panels = {"photograph": pixels, "attention": attention, **maps}
     for place, (title, values) in enumerate(panels.items(), start=1):
         axes = grid.add_subplot(-(-len(panels) // 3), 3, place)

@@ -24,7 +24,7 @@ def measure_agreement(sample: Sample) -> list[Agreement]:
     """For each pair of the busiest graders, on the photographs that both graded."""
     given = [dict(answer.item.graders) for answer in sample.answers]
     names = sorted({name for grades in given for name in grades})
-    names = sorted(names, key=lambda name: -sum(name in each for each in given))[:MAX_GRADERS]
+    names = sorted(names, key=lambda name: -sum(name in grades for grades in given))[:MAX_GRADERS]
     pairs = []
     for pair in combinations(sorted(names), 2):
         shared = [index for index, grades in enumerate(given) if grades.keys() >= {*pair}]

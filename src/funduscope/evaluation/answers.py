@@ -52,7 +52,7 @@ def recognise(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which photographs a bundle has seen, and a number for each person with their duplicates."""
     usable = np.flatnonzero([answer.fingerprint is not None for answer in answers])
-    own = [each[None] for answer in answers if (each := answer.fingerprint) is not None]
+    own = [bits[None] for answer in answers if (bits := answer.fingerprint) is not None]
     picture = np.zeros(0, int)
     if own:
         prints = np.concatenate([*own, *(bundle.array(SEEN) for bundle in bundles)])

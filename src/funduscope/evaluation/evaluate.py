@@ -67,7 +67,7 @@ def evaluate(sample: Sample) -> Evaluation:
         agreement=measure_agreement(sample),
     )
     if not scores.graded.all():
-        evaluation.graded_only = bootstrap(lambda each: measure(each * scores.graded), people)
+        evaluation.graded_only = bootstrap(lambda weights: measure(weights * scores.graded), people)
     if scores.graded.any() and scores.has_probabilities:
         wrong, doubts = figures.error_detectors(scores, thresholds_of(sample))
         detectors = partial(figures.detector_figures, wrong, doubts)

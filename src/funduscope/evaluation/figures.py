@@ -93,7 +93,7 @@ def finding_figures(answers: Sequence[Answer], people: np.ndarray) -> dict[str, 
 def _aucs(
     truth: np.ndarray, scores: np.ndarray, among: Mapping[str, np.ndarray], weights: np.ndarray
 ) -> dict[str, float]:
-    return {name: metrics.auc(truth, scores, weights * each) for name, each in among.items()}
+    return {name: metrics.auc(truth, scores, weights * chosen) for name, chosen in among.items()}
 
 
 def pooled_ratios(tally: Mapping[str, Sequence[tuple[float, float]]]) -> dict[str, Figure]:
@@ -171,7 +171,7 @@ def error_detectors(
         wrong = (scores.p_referable >= thresholds.refer) != scores.task.is_referable(scores.labels)
         odds = _log_odds(scores.p_referable) - _log_odds(np.array(thresholds.refer))
         doubts["nearness to the threshold"] = -np.abs(odds)
-    return wrong[scores.graded], {name: each[scores.graded] for name, each in doubts.items()}
+    return wrong[scores.graded], {name: doubt[scores.graded] for name, doubt in doubts.items()}
 
 
 def detector_figures(

@@ -70,8 +70,8 @@ def lesion_precision(
         for case, (grades, wanted) in CASES.items():
             lesions = np.max([kinds.get(kind, NO_LESION) for kind in wanted], axis=0)
             holds, tally = tile_maxima(lesions) > 0, counts[f"patch precision, {case}"]
-            for name, each in maps.items():
-                order, scores = ranked_tiles(each[grades].mean(0))
+            for name, layer in maps.items():
+                order, scores = ranked_tiles(layer[grades].mean(0))
                 kept = scores > 0
                 for top in range(1, MAX_TILES + 1):
                     tally[f"{name}@{top}"].append(
@@ -110,6 +110,6 @@ def _region_hits(result: Result, lesions: np.ndarray, frame: Frame) -> list[bool
     hits = []
     for region in result.regions[:TOP_REGIONS]:
         centre = frame.to_square(region.x + region.width / 2, region.y + region.height / 2)
-        x, y = (round(each * SIDE - TILE / 2) for each in centre)
+        x, y = (round(coordinate * SIDE - TILE / 2) for coordinate in centre)
         hits.append(bool(lesions[max(0, y) : y + TILE, max(0, x) : x + TILE].any()))
     return hits

@@ -73,9 +73,9 @@ def _plots(evaluation: Evaluation, sample: Sample) -> Iterator[str]:
     if task.referable:
         happened, stated, about = task.is_referable(scores.labels), scores.p_referable, "referable"
         curves = {
-            predictor.title[-40:]: metrics.roc(happened, each.p_referable)
+            predictor.title[-40:]: metrics.roc(happened, own.p_referable)
             for index, predictor in enumerate(sample.predictors)
-            if (each := sample.scores(index)).has_score
+            if (own := sample.scores(index)).has_score
         }
     yield plots.line_plot("ROC", "1 - specificity", "sensitivity", curves, diagonal=True)
     count, expected, observed = metrics.reliability(happened, stated, scores.graded * 1.0)
@@ -133,5 +133,5 @@ def _error(grader: Grader | None, answer: Answer, task: Task) -> dict[str, Any]:
         "person": answer.person,
         "label": task.classes[answer.item.label],
         "result": answer.result,
-        "pictures": [data_url(each) for each in shown],
+        "pictures": [data_url(example) for example in shown],
     }

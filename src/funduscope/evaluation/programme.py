@@ -67,7 +67,7 @@ def measure_programme(sample: Sample, predictor: int = 0) -> Programme | None:
             units[(answer.person, answer.item.visit) if known else index].append(index)
         cases = [[answers[index] for index in unit] for unit in units.values()]
         return _tally(
-            np.array([any(needs_referral(each, task) for each in case) for case in cases]),
+            np.array([any(needs_referral(member, task) for member in case) for case in cases]),
             np.array([visit_decision(case) if by_person else _own(*case) for case in cases]),
             sample.people[[unit[0] for unit in units.values()]],
         )

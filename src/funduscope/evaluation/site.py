@@ -49,7 +49,7 @@ class _Fit:
     folds: list[str]
 
     def lowered(self, margin: float) -> "_Fit":
-        folds = {fold: _lowered(each, margin) for fold, each in self.by_fold.items()}
+        folds = {fold: _lowered(fitted, margin) for fold, fitted in self.by_fold.items()}
         return _Fit(_lowered(self.whole, margin), folds, self.folds)
 
     def applied(self, sample: Sample, held_out: bool) -> Sample:
@@ -80,8 +80,10 @@ def calibrate_to_site(
     allowed, margin = _misses(before), 0.0
     for margin in MARGINS if sensitivity is None else ():
         fit = free.lowered(margin)
-        tried = (as_yes_or_no(fit.applied(sample, each), meaning) for each in (True, False))
-        if all((_misses(each) <= allowed).all() for each in tried):
+        tried = (
+            as_yes_or_no(fit.applied(sample, has_biases), meaning) for has_biases in (True, False)
+        )
+        if all((_misses(candidate) <= allowed).all() for candidate in tried):
             break
     after = as_yes_or_no(fit.applied(sample, held_out=True), meaning)
     report = SiteReport(
@@ -176,7 +178,7 @@ def _write_bundle(
         name=f"{settings.name}, calibrated as {out.name}",
         learned_from=(*settings.learned_from, DataUse("calibrated", out.name, (*counts.tolist(),))),
     )
-    prints = [each[None] for answer in sample.answers if (each := answer.fingerprint) is not None]
+    prints = [bits[None] for answer in sample.answers if (bits := answer.fingerprint) is not None]
     with bundle.building(out) as folder:
         for name in (bundle.NETWORK, bundle.WEIGHTS, bundle.FAMILIAR, bundle.TERMS):
             if (parent.folder / name).exists():

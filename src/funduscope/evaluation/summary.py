@@ -108,9 +108,9 @@ def programme_tables(programme: Programme) -> Iterator[Rows]:
     for grouping, groups in programme.groups.items():
         heading = [grouping.capitalize(), next(iter(tallies)).capitalize(), "Missed"]
         yield [[*heading, *(SHARES[name] for name in shown)]] + [
-            [name, str(each.total), f"{each.missed} of {each.diseased}"]
-            + [percent(each.figures[figure]) for figure in shown]
-            for name, each in groups.items()
+            [name, str(members.total), f"{members.missed} of {members.diseased}"]
+            + [percent(members.figures[figure]) for figure in shown]
+            for name, members in groups.items()
         ]
 
 
@@ -124,7 +124,7 @@ def share_table(columns: Mapping[str, Tally]) -> Rows:
 def figure_table(evaluation: Evaluation) -> Rows:
     columns = {evaluation.model: evaluation.metrics}
     if other := evaluation.comparison:
-        title = other.model + " (again)" * (other.model == evaluation.model)
+        title = f"{other.model} (again)" if other.model == evaluation.model else other.model
         columns |= {title: other.metrics, "Difference, paired": other.differences}
     elif evaluation.graded_only:
         columns = {"All photographs": evaluation.metrics, "Graded only": evaluation.graded_only}

@@ -39,8 +39,10 @@ def choose_thresholds(
     # An eye that is likelier referable than not is always referred.
     refer = min(0.5, threshold(referable, (1 - sensitivity) * count(referable)))
     by_source = [referable & (sources == source) for source in np.unique(sources)]
-    large = [each for each in by_source if count(each) >= positives_needed(sensitivity)]
-    safe = (threshold(each, _safe_misses(count(each), sensitivity)) for each in (referable, *large))
+    large = [source for source in by_source if count(source) >= positives_needed(sensitivity)]
+    safe = (
+        threshold(group, _safe_misses(count(group), sensitivity)) for group in (referable, *large)
+    )
     return Thresholds(min(refer, *safe), refer, sensitivity)
 
 

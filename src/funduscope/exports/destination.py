@@ -82,5 +82,5 @@ def _listed_in_index(out: Path) -> dict[str, str]:
         return {}
     with (out / INDEX).open(encoding="utf-8", errors="replace", newline="") as file:
         reports = [row.get("report") for row in csv.DictReader(file)]
-    names = (name for each in reports for name in (f"pdf/{each}.pdf", f"fhir/{each}.json"))
+    names = (name for report in reports for name in (f"pdf/{report}.pdf", f"fhir/{report}.json"))
     return {name: digest_of(out / name) for name in names if (out / name).is_file()}

@@ -98,15 +98,15 @@ def _structured(document: Document, state: str, content: Dataset, sources: list[
         instance_uid=document.seed,
         sop_class=uid.OphthalmicPhotography8BitImageStorage,
     )
-    ordered = sorted(sources, key=lambda each: each.study_uid != document.patient.study_uid)
+    ordered = sorted(sources, key=lambda source: source.study_uid != document.patient.study_uid)
     evidence = [
         _dataset(
-            **_patient_elements(Patient("", each.study_uid)),
-            SeriesInstanceUID=each.series_uid,
-            SOPInstanceUID=each.instance_uid,
-            SOPClassUID=each.sop_class,
+            **_patient_elements(Patient("", source.study_uid)),
+            SeriesInstanceUID=source.series_uid,
+            SOPInstanceUID=source.instance_uid,
+            SOPClassUID=source.sop_class,
         )
-        for each in ordered or [stand_in]
+        for source in ordered or [stand_in]
     ]
     dataset = highdicom.sr.ComprehensiveSR(
         evidence, content, is_complete=True, **_identifiers(document, "sr", state)
@@ -227,7 +227,7 @@ def _dataset(**elements: Any) -> Dataset:
 
 def _name(text: str) -> str:
     """Up to three spellings, each of up to five parts."""
-    return "=".join(as_value("^".join(each.split("^")[:5])) for each in text.split("=")[:3])
+    return "=".join(as_value("^".join(spelling.split("^")[:5])) for spelling in text.split("=")[:3])
 
 
 def _local(moment: str) -> datetime:

@@ -82,8 +82,8 @@ def _eye(view: VisitView, eye: EyeView, seed: str) -> sr.MeasurementsAndQualitat
         finding_sites=[sr.FindingSite(codes.SCT.Eye, SIDES.get(eye.eye))],
         qualitative_evaluations=[sr.QualitativeEvaluation(*answer) for answer in answers],
         source_images=[
-            sr.SourceImageForMeasurementGroup(each.sop_class, each.instance_uid)
-            for each in citable(eye.photographs, view)
+            sr.SourceImageForMeasurementGroup(source.sop_class, source.instance_uid)
+            for source in citable(eye.photographs, view)
         ],
     )
     if note := text_of(eye.notes).strip():
@@ -105,4 +105,4 @@ def as_value(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text).strip()
+    return "".join(letter if letter.isprintable() else " " for letter in text).strip()

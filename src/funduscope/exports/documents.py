@@ -100,5 +100,7 @@ def _standing(record: Record, latest: Document) -> tuple[tuple[str, str], ...]:
     """The latest, and every earlier one that an archive may still take for the current report."""
     filed = record.outbox.oldest_filed(latest.visit)
     oldest = latest.number if filed is None else filed
-    standing = (each for each in documents_of(record, latest.visit) if each.number >= oldest)
-    return tuple((each.patient.study_uid, each.seed) for each in standing)
+    standing = (
+        earlier for earlier in documents_of(record, latest.visit) if earlier.number >= oldest
+    )
+    return tuple((earlier.patient.study_uid, earlier.seed) for earlier in standing)

@@ -105,7 +105,7 @@ def _patient(view: VisitView) -> Resource:
     family, *given = name_parts(who.name)
     name = {"text": who.name}
     if given:
-        parts = [each for each in given[:2] if each]
+        parts = [part for part in given[:2] if part]
         name = _filled(text=" ".join([*parts, family]).strip(), family=family, given=parts)
     return _filled(
         resourceType="Patient",

@@ -58,7 +58,7 @@ def citable(photographs: Iterable[Photograph], view: VisitView) -> list[Header]:
         for header in headers
         if header.series_uid and header.instance_uid and header.sop_class
     )
-    return list({each.instance_uid: each for each in whole}.values())
+    return list({header.instance_uid: header for header in whole}.values())
 
 
 def _own_header(photograph: Photograph, view: VisitView) -> Header | None:

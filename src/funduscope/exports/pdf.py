@@ -74,7 +74,10 @@ class _Block:
     def __init__(self, columns: list[list[Any]], width: float, background: str = "") -> None:
         self.width, self.background, self.padding = width, background, 8 if background else 0
         self.columns = [
-            [(each, each.wrap(width - 2 * self.padding, A4[1])[1] + 2) for each in column]
+            [
+                (flowable, flowable.wrap(width - 2 * self.padding, A4[1])[1] + 2)
+                for flowable in column
+            ]
             for column in columns
         ]
         heights = (sum(height for _, height in column) for column in self.columns)
@@ -86,9 +89,9 @@ class _Block:
             page.rect(0, 0, self.width, GAP / 2 - self.height, stroke=0, fill=1)
         for index, column in enumerate(self.columns):
             y = -self.padding
-            for each, height in column:
+            for flowable, height in column:
                 y -= height
-                each.drawOn(page, index * (self.width + GAP) + self.padding, y)
+                flowable.drawOn(page, index * (self.width + GAP) + self.padding, y)
 
 
 class _Jpeg(ImageReader):
@@ -237,7 +240,9 @@ def _text(text: str, size: float = 9, bold: bool = False, colour: str = "#1b2430
         font = _font("DejaVuSans-Bold" if bold else "DejaVuSans")
         # A character that the font lacks is spelt out, or two ids could look the same.
         glyphs, name = font.face.charToGlyph, font.fontName
-        text = "".join(each if ord(each) in glyphs else f"[U+{ord(each):04X}]" for each in text)
+        text = "".join(
+            letter if ord(letter) in glyphs else f"[U+{ord(letter):04X}]" for letter in text
+        )
     return Paragraph(escape(text), _style(name, size, colour))
 
 

@@ -180,8 +180,8 @@ class Grader:
         alpha = outputs["head_evidence"].astype(np.float64) + 1
         classes, strength = alpha.shape[1], alpha.sum(1)
         heads = tuple(
-            HeadOpinion(name, tuple((each / total).tolist()), float(classes / total))
-            for name, each, total in zip(
+            HeadOpinion(name, tuple((own / total).tolist()), float(classes / total))
+            for name, own, total in zip(
                 self.settings.architecture.heads, alpha, strength, strict=True
             )
         )

@@ -73,7 +73,10 @@ class Stages(nn.Module):
         if not self.channels_last:
             return list(maps)
         # Swin's stages end without a norm, and their few huge values would swamp a head.
-        return [functional.layer_norm(each, each.shape[-1:]).permute(0, 3, 1, 2) for each in maps]
+        return [
+            functional.layer_norm(stage_map, stage_map.shape[-1:]).permute(0, 3, 1, 2)
+            for stage_map in maps
+        ]
 
     def first_centre(self, stride: int) -> float:
         """Where the first cell's receptive field is centred, in pixels from the image's edge."""
@@ -104,10 +107,10 @@ class PatchStages(nn.Module):
             images, self.blocks, norm=True, intermediates_only=True
         )
         return [
-            functional.avg_pool2d(each, stride // self.PATCH)
+            functional.avg_pool2d(stage_map, stride // self.PATCH)
             if stride > self.PATCH
-            else functional.interpolate(each, scale_factor=self.PATCH / stride)
-            for each, stride in zip(maps, self.strides, strict=True)
+            else functional.interpolate(stage_map, scale_factor=self.PATCH / stride)
+            for stage_map, stride in zip(maps, self.strides, strict=True)
         ]
 
     def first_centre(self, stride: int) -> float:

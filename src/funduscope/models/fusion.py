@@ -81,17 +81,17 @@ class FusionHeads(nn.Module):
 
     def forward(self, cnn: Sequence[Tensor], transformer: Sequence[Tensor]) -> Outputs:
         last = [pooled(cnn[-1:]), pooled(transformer[-1:])]
-        scores = [layer(each) for layer, each in zip(self.classifiers, last, strict=True)]
+        scores = [layer(pooled) for layer, pooled in zip(self.classifiers, last, strict=True)]
         branch_logits = torch.stack(scores, dim=1).float()
         outputs = {"branch_logits": branch_logits, "features": torch.cat(last, dim=1)}
         if self.fusion == "softmax-mean":
             return outputs | {"logits": (branch_logits.softmax(-1).mean(1) + 1e-12).log()}
         if self.fusion in GATES:
             joined = (torch.cat([cnn[stage], transformer[stage]], dim=1) for stage in self.stages)
-            gated = [gate(each) for gate, each in zip(self.gates, joined, strict=True)]
+            gated = [gate(stage_map) for gate, stage_map in zip(self.gates, joined, strict=True)]
             return outputs | {"logits": self.fused(pooled(gated))}
-        inputs = [pooled([each[stage]]) for each in (cnn, transformer) for stage in self.stages]
-        scores = [head(each) for head, each in zip(self.evidence, inputs, strict=True)]
+        inputs = [pooled([branch[stage]]) for branch in (cnn, transformer) for stage in self.stages]
+        scores = [head(given) for head, given in zip(self.evidence, inputs, strict=True)]
         heads = functional.softplus(torch.stack(scores, dim=1).float())
         evidence = opinions.fuse(heads, self.weights)
         return outputs | {"logits": evidence.log1p(), "evidence": evidence, "head_evidence": heads}
@@ -100,7 +100,8 @@ class FusionHeads(nn.Module):
         """Eq. 8."""
         labels = targets.labels
         cnn, transformer = (
-            functional.cross_entropy(each, labels) for each in outputs["branch_logits"].unbind(1)
+            functional.cross_entropy(branch, labels)
+            for branch in outputs["branch_logits"].unbind(1)
         )
         if self.fusion == "softmax-mean":
             return cnn + transformer

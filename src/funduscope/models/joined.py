@@ -122,7 +122,7 @@ class JoinedModel(Classifier):
                 means.append((cells.features * shares).sum((2, 3)))
             if self.gated:
                 gate = _gate(found["lesion_logits"], size, head_maps[0].shape[1])
-                head_maps[1:] = [each * gate for each in head_maps[1:]]
+                head_maps[1:] = [head_map * gate for head_map in head_maps[1:]]
             stacked = torch.stack(head_maps, dim=1)
             maps = (stacked * self.weights[:, None, None, None]).sum(1)
             evidence = maps.sum((-1, -2))

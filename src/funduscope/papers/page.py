@@ -54,7 +54,7 @@ def write_table_report(run: Reproduction, dataset: Dataset, outcomes: Mapping[st
         + (row["difference"] and f"; difference {row['difference']}")
         for row in rows
     ]
-    settings = dict.fromkeys(f"{name}: {each.setting}" for name, each in outcomes.items())
+    settings = dict.fromkeys(f"{name}: {outcome.setting}" for name, outcome in outcomes.items())
     return "\n".join([table.title, caveat, f"{'':<44}published  ours", *lines, "", *settings])
 
 
@@ -72,8 +72,12 @@ def _figures(
 
     def by_seed(of: Outcome, weights: np.ndarray) -> np.ndarray:
         seeds = np.array(of.grades)
-        each = (matrix_figures(metrics.confusion(labels, g, classes, weights)) for g in seeds)
-        return np.array([[figures.get(name, np.nan) for name in names] for figures in each])
+        figures_by_class = (
+            matrix_figures(metrics.confusion(labels, g, classes, weights)) for g in seeds
+        )
+        return np.array(
+            [[figures.get(name, np.nan) for name in names] for figures in figures_by_class]
+        )
 
     def statistic(weights: np.ndarray) -> dict[str, float]:
         base = by_seed(less, weights).mean(0) if less else 0
@@ -115,7 +119,7 @@ def _plots(
             outputs = load_model(bundle)(torch.from_numpy(pixels)[None])
         attention, maps = outputs["attention"][0].numpy(), outputs["maps"][0].numpy()
         titles = [
-            f"{title}, r = {np.corrcoef(each.ravel(), attention.ravel())[0, 1]:.2f}"
-            for title, each in zip(classes, maps, strict=True)
+            f"{title}, r = {np.corrcoef(layer.ravel(), attention.ravel())[0, 1]:.2f}"
+            for title, layer in zip(classes, maps, strict=True)
         ]
         yield plots.map_panels(pixels, attention, dict(zip(titles, maps, strict=True)))

@@ -147,7 +147,7 @@ def _answers(model: PixelModel, recipe: Recipe, dataset: Dataset) -> dict[str, n
         outputs = model(torch.from_numpy(pixels).to(device))
         for name in outputs.keys() & {"logits", "head_evidence"}:
             parts[name].append(outputs[name].cpu())
-    return {name: torch.cat(each).numpy() for name, each in parts.items()}
+    return {name: torch.cat(part).numpy() for name, part in parts.items()}
 
 
 def prepared(item: Item, size: int, is_fundus: bool) -> Prepared:

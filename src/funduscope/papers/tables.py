@@ -121,8 +121,10 @@ def _paper_1_tables(dataset: str) -> dict[str, Table]:
     if dataset != "Chaoyang":
         column = published.PAPER_1_DATASETS.index(dataset)
         rows = [
-            _paper_1_row("evidential-fusion", dataset, f"gamma-{gamma}", each[column], gamma=gamma)
-            for gamma, each in published.GAMMA.items()
+            _paper_1_row(
+                "evidential-fusion", dataset, f"gamma-{gamma}", figures[column], gamma=gamma
+            )
+            for gamma, figures in published.GAMMA.items()
         ]
         tables[f"paper-1/gamma-{tag}"] = Table(
             f"The starting gamma on {dataset}", dataset, rows, "gamma-0.8"
@@ -156,7 +158,9 @@ def _paper_2_table(title: str, dataset: str, rows: Sequence[TableRow], reference
 
 
 def _paper_2_models(column: int) -> list[TableRow]:
-    return [_paper_2_row(model, figures=each[column]) for model, each in published.PAPER_2.items()]
+    return [
+        _paper_2_row(model, figures=figures[column]) for model, figures in published.PAPER_2.items()
+    ]
 
 
 def _patch_rows() -> list[TableRow]:

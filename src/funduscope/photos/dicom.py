@@ -122,7 +122,7 @@ def _check_kind(header: pydicom.Dataset) -> None:
 
 def _check_colour(header: pydicom.Dataset) -> None:
     colours = text_of(header, "PhotometricInterpretation")
-    kinds = [NOT_COLOUR[each] for each in header.get("ImageType") or () if each in NOT_COLOUR]
+    kinds = [NOT_COLOUR[kind] for kind in header.get("ImageType") or () if kind in NOT_COLOUR]
     if colours.startswith("MONOCHROME"):
         kinds.append("a grey image, such as a red-free one or an angiogram")
     if header.get("SamplesPerPixelUsed") == 2:

@@ -91,13 +91,13 @@ def from_name(path: Path) -> Named:
     stem, visit = _without_date(stem)
     found = list(_EYE_ALONE.finditer(stem)) or list(_EYE_JOINED.finditer(stem))
     # A lone letter may be an initial, or part of the id.
-    found = [each for each in found if len(each["eye"]) > 1] or found
-    found = [each for each in found if each.end() > 1] or found
+    found = [word for word in found if len(word["eye"]) > 1] or found
+    found = [word for word in found if word.end() > 1] or found
     if not found:
         return Named(visit=visit)
-    eyes = {EYE_WORDS[re.sub(r"[_ -]", "", each["eye"].lower())] for each in found}
+    eyes = {EYE_WORDS[re.sub(r"[_ -]", "", word["eye"].lower())] for word in found}
     eye = eyes.pop() if len(eyes) == 1 else ""
-    marker = next((each for each in found if each.start()), found[0])
+    marker = next((word for word in found if word.start()), found[0])
     before = _FIELDS_LAST.sub("", stem[: marker.start()].strip(_SEPARATORS))
     if not before and _FIELDS_ONLY.fullmatch(stem[marker.end() :]):
         return _from_folder(path.parent, visit, eye)
@@ -120,7 +120,7 @@ def possible_ids(path: Path) -> set[str]:
     found = {stem[: word.end()] for word in words} | {w[0] for w in words if len(w[0]) >= shortest}
     if not re.fullmatch(r"[0-9a-f]{10,}", stem):  # A random name may begin with any digit.
         found.update(re.findall(r"^\D*\d+", stem))
-    return {fold(each) for each in found if _is_id(each)}
+    return {fold(candidate) for candidate in found if _is_id(candidate)}
 
 
 def folder_day(path: Path) -> str:

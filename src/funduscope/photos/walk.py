@@ -36,7 +36,7 @@ def _walk(path: str, is_folder: bool, visited: set[str]) -> Iterator[str]:
         return
     visited.add(key)
     try:
-        entries = {each.name: each for each in os.scandir(path)} if is_folder else None
+        entries = {entry.name: entry for entry in os.scandir(path)} if is_folder else None
     except OSError:
         entries = None
     if entries is None:

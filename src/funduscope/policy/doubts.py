@@ -276,8 +276,8 @@ def stray_file(scene: Scene) -> Iterator[Doubt]:
 
 
 DOUBTS: list[Callable[[Scene], Iterable[Doubt]]] = [
-    unusable_id, rival_forgotten, eyes_disagree, ids_disagree, details_disagree, namesakes, days_disagree,
-    days_apart, different_eye, filed_twice, side_conflict, stray_file,
+    unusable_id, rival_forgotten, eyes_disagree, ids_disagree, details_disagree, namesakes,
+    days_disagree, days_apart, different_eye, filed_twice, side_conflict, stray_file,
 ]  # fmt: skip
 
 

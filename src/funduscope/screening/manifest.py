@@ -150,7 +150,7 @@ def _columns(table: Table, find: Callable[[str], list[Path]]) -> dict[str, int]:
             del columns["id"]
     if "person" not in columns:
         columns["person"] = columns.pop("id")
-    elif "id" in columns and not any(re.search(r"\d", each) for each in cells(columns["person"])):
+    elif "id" in columns and not any(re.search(r"\d", text) for text in cells(columns["person"])):
         columns |= {"name": columns["person"], "person": columns["id"]}
         del columns["id"]
 
@@ -158,15 +158,15 @@ def _columns(table: Table, find: Callable[[str], list[Path]]) -> dict[str, int]:
         heading, filled = plain(table.headings[column]), cells(column)[:SAMPLE]
         if column in columns.values() or NOT_OF_THE_VISIT.search(heading) or not filled:
             return False
-        dated = [each for each in filled if any(dates.readings(each))]
+        dated = [text for text in filled if any(dates.readings(text))]
         if DATED.search(heading):
-            return bool(dated) or all(re.fullmatch(r"(19|20)\d\d", each) for each in filled)
-        return len(dated) == len(filled) and not any(each.isdecimal() for each in filled)
+            return bool(dated) or all(re.fullmatch(r"(19|20)\d\d", text) for text in filled)
+        return len(dated) == len(filled) and not any(text.isdecimal() for text in filled)
 
     if "date" not in columns:
         dated = list(filter(holds_dates, range(len(table.headings))))
         if len(dated) > 1 and "visit" not in columns:
-            names = " and ".join(repr(table.headings[each]) for each in dated)
+            names = " and ".join(repr(table.headings[dated_column]) for dated_column in dated)
             raise FunduscopeError(
                 f"{table.path}: {names} all hold dates. Rename the one of the photographs `visit`."
             )

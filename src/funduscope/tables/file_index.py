@@ -123,7 +123,7 @@ def _best(files: list[Path], merit: Callable[[Path], int]) -> list[Path]:
         return files
     merits = [merit(file) for file in files]
     highest = max(merits)
-    return [file for file, each in zip(files, merits, strict=True) if each == highest]
+    return [file for file, own in zip(files, merits, strict=True) if own == highest]
 
 
 def _shared_ending(file: Path, folders: list[str]) -> int:

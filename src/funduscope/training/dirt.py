@@ -105,7 +105,11 @@ def add_sheen(pixels: np.ndarray, rng: Generator) -> None:
     )
     glints = beside * patches * (beads + rng.uniform(0, 1)) * rng.uniform(2, 9)
     colour = rng.uniform((0.6, 1, 0.7), (1, 1, 1.2))
-    cv2.add(pixels, cv2.merge([cv2.convertScaleAbs(glints, alpha=each) for each in colour]), pixels)
+    cv2.add(
+        pixels,
+        cv2.merge([cv2.convertScaleAbs(glints, alpha=channel) for channel in colour]),
+        pixels,
+    )
 
 
 def add_sensor_dust(pixels: np.ndarray, rng: Generator) -> None:

@@ -165,8 +165,8 @@ def _quantised(
         quantise(path, layers, examples)
     network = Network(path, "cpu")
     before, after = (
-        special.softmax([each(pixels)["logits"] for pixels in examples], axis=1)
-        for each in (exact, network)
+        special.softmax([graph_of(pixels)["logits"] for pixels in examples], axis=1)
+        for graph_of in (exact, network)
     )
     gap = float(np.abs(after - before).max(1).mean())
     if not gap <= QUANTISED_AGREEMENT:

@@ -21,4 +21,4 @@ class GradCam:
             self.method.attribute(images, target, (inside,), relu_attributions=True)
             for target in range(self.classes)
         ]
-        return np.stack([each.detach().numpy()[0, 0] for each in maps])  # type: ignore[union-attr]
+        return np.stack([layer.detach().numpy()[0, 0] for layer in maps])  # type: ignore[union-attr]

@@ -187,7 +187,7 @@ class Learner(lightning.LightningModule):
             }
 
     def on_train_epoch_end(self) -> None:
-        sums = [each.float().sum() for each in self.model.state_dict().values()]
+        sums = [tensor.float().sum() for tensor in self.model.state_dict().values()]
         self._stop_unless_finite(torch.stack(sums), "weights")
         loss = self.trainer.strategy.reduce(torch.tensor(self._losses, device=self.device).mean())
         self.history.append({"epoch": self.current_epoch + 1, "loss": float(loss), **self._figures})

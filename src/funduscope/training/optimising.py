@@ -51,7 +51,7 @@ def rate_factor(schedule: str, progress: float) -> float:
 
 
 def _matching(model: nn.Module, pattern: str, setting: str) -> list[nn.Parameter]:
-    matched = [each for name, each in model.named_parameters() if fnmatch(name, pattern)]
+    matched = [parameter for name, parameter in model.named_parameters() if fnmatch(name, pattern)]
     if not matched:
         raise FunduscopeError(f"{setting}: no parameter's name matches {pattern!r}")
     return matched

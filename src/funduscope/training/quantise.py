@@ -43,7 +43,7 @@ def quantise(path: Path, layers: Sequence[str], examples: Iterable[np.ndarray]) 
 
 
 def _nodes_of(graph: onnx.GraphProto, layers: Sequence[str]) -> list[str]:
-    constants = {each.name for each in graph.initializer}
+    constants = {tensor.name for tensor in graph.initializer}
     chosen, in_bytes = [], set[str]()
     for node in graph.node:
         if node.op_type == "Conv":

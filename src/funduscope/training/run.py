@@ -63,7 +63,11 @@ def train(
                     name,
                     architecture,
                     start.describe_pretraining(recipe, teachers),
-                    [each for own in (recipe, *teachers) for each in start.ancestors_of(own)],
+                    [
+                        ancestor
+                        for own in (recipe, *teachers)
+                        for ancestor in start.ancestors_of(own)
+                    ],
                 )
                 export_bundle(learner.averaged, origin, recipe, dataset, cache, folder / BUNDLE)
         if leading:

@@ -98,8 +98,8 @@ def describe_pretraining(recipe: Recipe, teachers: Sequence[Recipe]) -> str:
 
 def _describe_start(recipe: Recipe) -> str:
     lines = [
-        f"{each.settings.name} ({each.version}), from {each.settings.pretraining}"
-        for each in ancestors_of(recipe)
+        f"{ancestor.settings.name} ({ancestor.version}), from {ancestor.settings.pretraining}"
+        for ancestor in ancestors_of(recipe)
     ]
     if recipe.start_from:
         return lines[0]

@@ -40,20 +40,20 @@ class Teachers:
         """The mean of their logits, for whatever they all give."""
         answers = [model(pixels) for model in self.models]
         return {
-            name: torch.stack([each[name].float() for each in answers]).mean(0)
+            name: torch.stack([answer[name].float() for answer in answers]).mean(0)
             for name in ("logits", "findings", "lesion_logits")
-            if all(name in each for each in answers)
+            if all(name in answer for answer in answers)
         }
 
 
 def teaching_loss(outputs: Outputs, taught: Outputs) -> Tensor:
     """It is 0 where the pupil answers as its teachers do, and above 0 elsewhere."""
     ours, theirs = (
-        (each["logits"].float() / TEMPERATURE).log_softmax(1) for each in (outputs, taught)
+        (said["logits"].float() / TEMPERATURE).log_softmax(1) for said in (outputs, taught)
     )
     total = functional.kl_div(ours, theirs, reduction="batchmean", log_target=True)
     if "findings" in outputs and "findings" in taught:
-        softened = (each["findings"] / TEMPERATURE for each in (outputs, taught))
+        softened = (said["findings"] / TEMPERATURE for said in (outputs, taught))
         total = total + _divergence(*softened).mean()
     total = TEMPERATURE**2 * total
     if "lesion_logits" in outputs and "lesion_logits" in taught:

@@ -58,12 +58,12 @@ def _grade_figures(
     figures = {"photographs": len(items), **measured(np.ones(len(items), bool))}
     # Each source counts once, so that a large one cannot hide a failure on a small one.
     wanted = ("kappa" if task.ordered else "accuracy", "auc")
-    parts = [each.get(name, np.nan) for each in by_source.values() for name in wanted]
+    parts = [measured.get(name, np.nan) for measured in by_source.values() for name in wanted]
     defined = [part for part in parts if not np.isnan(part)]
     figures["score"] = float(np.mean(defined)) if defined else figures["accuracy"]
     if len(by_source) > 1:
-        for source, each in by_source.items():
-            figures |= {f"{source}/{name}": value for name, value in each.items()}
+        for source, own in by_source.items():
+            figures |= {f"{source}/{name}": value for name, value in own.items()}
     for index, head in enumerate(heads):
         evidence = outputs["head_evidence"][:, index]
         figures[f"head/{head}/accuracy"] = float((evidence.argmax(-1).numpy() == labels).mean())

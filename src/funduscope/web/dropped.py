@@ -64,12 +64,12 @@ def plan(record: Record, names: Sequence[str]) -> dict[str, object]:
             raise FunduscopeError(f"Two files are named {path}. Drop them separately.")
         seen.add(folded)
     named = [from_name(path) for path in paths]
-    people = list({fold(each.person): each.person for each in named if each.person}.values())
+    people = list({fold(name.person): name.person for name in named if name.person}.values())
     return {
         "drop": f"{date.today()}-{secrets.token_hex(4)}",
         "people": people,
         "known": [person for person in people if _only_holder(record, person, "")],
-        "eyes_named": all(each.eye for each in named),
+        "eyes_named": all(name.eye for name in named),
     }
 
 
@@ -90,7 +90,7 @@ def add_files(
     with _keeping(record, uploads, paths), filed_at_once:
         ids = grade_files(intake, grader, list(map(str, paths)))
         added = [p for p in map(record.photograph, ids) if p and p.result.status != "skipped"]
-        strangers = [each for each in added if joined and _is_of_another(each, joined)]
+        strangers = [file for file in added if joined and _is_of_another(file, joined)]
         reviews = [
             record.reviews.add(
                 Review(said=said, reviewer=session.reviewer, subjects=(file.handle,))
@@ -98,7 +98,7 @@ def add_files(
             for file in added
             if file not in strangers and (said := _correction(record, target, joined, file))
         ]
-    visits = filter(None, (record.visit_with(each.id) for each in added))
+    visits = filter(None, (record.visit_with(file.id) for file in added))
     return {
         "keys": [visit.key for visit in visits],
         "photos": [photograph.id for photograph in added],

@@ -21,11 +21,11 @@ class MSBP(Classifier):
         maps = self.trunk(images)
         maps[0] = functional.max_pool2d(maps[0], 3, stride=2, padding=1)
         scales = [
-            functional.interpolate(project(each), maps[2].shape[2:], None, "bilinear", True)
-            for project, each in zip(self.projections, maps, strict=True)
+            functional.interpolate(project(stage_map), maps[2].shape[2:], None, "bilinear", True)
+            for project, stage_map in zip(self.projections, maps, strict=True)
         ]
         mean = torch.stack(scales).mean(0)
-        code = sum(2**bit * (each >= mean).to(mean.dtype) for bit, each in enumerate(scales))
+        code = sum(2**bit * (scaled >= mean).to(mean.dtype) for bit, scaled in enumerate(scales))
         towers = self.tap(torch.cat([self.code_tower(code), self.mean_tower(mean)], dim=1))
         features = towers.amax((2, 3))
         return {"logits": self.head(features), "features": features}

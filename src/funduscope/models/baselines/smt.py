@@ -38,7 +38,9 @@ class _Attention(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         maps = self.qkv(features).chunk(3, dim=1)
-        query, key, value = (each.flatten(2).unflatten(1, (self.heads, -1)).mT for each in maps)
+        query, key, value = (
+            stage_map.flatten(2).unflatten(1, (self.heads, -1)).mT for stage_map in maps
+        )
         mixed = functional.scaled_dot_product_attention(query, key, value)
         return self.output(mixed.mT.reshape(features.shape) + self.local(maps[2]))
 

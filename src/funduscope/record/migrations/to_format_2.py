@@ -158,7 +158,7 @@ def _with_codes(result: dict[str, Any]) -> dict[str, Any]:
     codes = []
     for part in result.get("reason", "").split("; "):
         if part.startswith("borderline quality: "):
-            codes += [_DOUBTS.get(each, "") for each in part.partition(": ")[2].split(", ")]
+            codes += [_DOUBTS.get(doubt, "") for doubt in part.partition(": ")[2].split(", ")]
         codes += [code for start, code in _REFUSALS.items() if part.startswith(start)]
     codes = list(filter(None, codes))
     if not codes and result["status"] != "graded":
