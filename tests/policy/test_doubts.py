@@ -9,6 +9,7 @@ from funduscope.grading.task import RETINOPATHY
 from funduscope.photos.header import Header
 from funduscope.photos.vessels import Likeness
 from funduscope.policy import claims, pairs
+from funduscope.policy.cameras import STILL
 from funduscope.policy.details import names_agree
 from funduscope.policy.facts import Identity, Photograph, person_key
 from funduscope.policy.tags import Neighbour
@@ -45,7 +46,7 @@ def photograph(number, name, kind, listed, header, side="", days_ago=0, looks=No
     )  # fmt: skip
 
 
-def visits_of(photos, inverts=None):
+def visits_of(photos, cameras=None):
     files = [photograph(number, **given) for number, given in enumerate(photos, start=1)]
     people, tagged = {}, {}
     for file in files:
@@ -73,7 +74,7 @@ def visits_of(photos, inverts=None):
                 [],
                 [],
                 likenesses,
-                inverts or {},
+                cameras or {},
                 RETINOPATHY,
                 neighbours_of(key),
                 lambda _: [],
@@ -311,22 +312,21 @@ def test_filed_twice(other, expected):
 
 
 @pytest.mark.parametrize(
-    ("right", "left", "kind", "inverts", "expected"),
+    ("right", "left", "kind", "way", "expected"),
     [
-        ("right", "left", "healthy", None, ""),
-        ("right", "right", "healthy", None, "side-conflict"),
-        ("left", "", "healthy", None, "side-conflict"),
-        ("left", "right", "healthy", None, ""),
-        ("left", "right", "diseased", None, "side-conflict"),
-        ("left", "right", "healthy", False, "side-conflict"),
-        ("left", "", "healthy", True, ""),
-        ("left", "left", "healthy", True, "side-conflict"),
+        ("right", "left", "healthy", "open", ""),
+        ("right", "right", "healthy", "open", "side-conflict"),
+        ("left", "", "healthy", "open", "side-conflict"),
+        ("left", "right", "healthy", "open", ""),
+        ("left", "right", "diseased", "open", "side-conflict"),
+        ("left", "right", "healthy", "upright", "side-conflict"),
+        ("left", "", "healthy", "inverted", ""),
+        ("left", "left", "healthy", "inverted", "side-conflict"),
     ],
 )
-def test_side_conflict(right, left, kind, inverts, expected):
-    known = {} if inverts is None else {"96x96": inverts}
+def test_side_conflict(right, left, kind, way, expected):
     pair = photo("7_OD.jpg", kind, side=right), photo("7_OS.jpg", side=left)
-    assert doubts(*pair, inverts=known) == [expected]
+    assert doubts(*pair, cameras={"96x96": {way: STILL}}) == [expected]
 
 
 @pytest.mark.parametrize(

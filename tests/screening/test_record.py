@@ -142,6 +142,29 @@ def test_swapped_eyes_are_noticed_but_a_camera_that_inverts_sends_nobody_back(si
 
 
 @pytest.mark.parametrize(
+    ("before", "doubted", "after"),
+    [
+        (("left", "right"), ("right", "left"), ("right", "left")),
+        (("right", "left"), ("left", "right"), ("left", "right")),
+        (("", ""), ("left", ""), ("left", "right")),
+    ],
+    ids=["seemed inverted", "seemed upright", "was unknown"],
+)
+def test_other_peoples_pictures_do_not_end_a_side_conflict(site, before, doubted, after):
+    def visit(person, sides):
+        site.put("healthy", f"{person}_OD.jpg", side=sides[0])
+        site.put("healthy", f"{person}_OS.jpg", side=sides[1])
+        return dict(site.grade())
+
+    for person in (1, 2):
+        visit(person, before)
+    assert visit(3, doubted)["3"] == "review"
+    for person in range(4, 10):
+        decisions = visit(person, after)
+    assert (decisions["3"], decisions["9"]) == ("review", "no-refer")
+
+
+@pytest.mark.parametrize(
     ("right", "left", "decisions"),
     [
         ({"IssuerOfPatientID": "North"}, {}, ["no-refer"]),

@@ -81,7 +81,7 @@ class FusionHeads(nn.Module):
 
     def forward(self, cnn: Sequence[Tensor], transformer: Sequence[Tensor]) -> Outputs:
         last = [pooled(cnn[-1:]), pooled(transformer[-1:])]
-        scores = [layer(pooled) for layer, pooled in zip(self.classifiers, last, strict=True)]
+        scores = [layer(features) for layer, features in zip(self.classifiers, last, strict=True)]
         branch_logits = torch.stack(scores, dim=1).float()
         outputs = {"branch_logits": branch_logits, "features": torch.cat(last, dim=1)}
         if self.fusion == "softmax-mean":

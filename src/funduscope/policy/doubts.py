@@ -14,6 +14,7 @@ from funduscope.grading.problems import Problem
 from funduscope.photos.dates import sure_date
 from funduscope.photos.names import fold
 from funduscope.policy import tags
+from funduscope.policy.cameras import History, ways_since
 from funduscope.policy.claims import PARTED, is_local, same_id
 from funduscope.policy.details import DETAIL_WORDS, contradictions
 from funduscope.policy.facts import EYES, Identity, Photograph, Source, short_digest
@@ -60,8 +61,7 @@ class Scene:
     alike: Mapping[object, Sequence[Photograph]]
     """By `Photograph.look`, those of the person and of their namesakes."""
     neighbours: Neighbours
-    inverts: Mapping[str, bool]
-    """By camera, where it is known whether that inverts its pictures."""
+    cameras: Mapping[str, History]
 
     @property
     def photographs(self) -> list[Photograph]:
@@ -242,20 +242,22 @@ def filed_twice(scene: Scene) -> Iterator[Doubt]:
 
 
 def side_conflict(scene: Scene) -> Iterator[Doubt]:
-    if not are_reversed_alike(scene.photographs, scene.inverts):
-        for photograph in scene.photographs:
-            if _is_contradicted(photograph, scene.inverts):
-                words = f"a photograph of the {photograph.eye} eye looks like the other eye"
-                yield _doubt(Problem.SIDE_CONFLICT, words, [photograph])
+    are_both_reversed = _are_reversed_alike(scene.photographs)
+    for photograph in _showing_a_side(scene.photographs):
+        ways = ways_since(photograph, scene.cameras)
+        if photograph.result.side == photograph.eye:
+            is_contradicted = "inverted" in ways
+        else:
+            is_contradicted = "upright" in ways or ("open" in ways and not are_both_reversed)
+        if is_contradicted:
+            words = f"a photograph of the {photograph.eye} eye looks like the other eye"
+            yield _doubt(Problem.SIDE_CONFLICT, words, [photograph])
 
 
-def are_reversed_alike(photographs: Sequence[Photograph], inverts: Mapping[str, bool]) -> bool:
-    """Both eyes are contradicted by a camera that may invert them, and neither needs the side."""
-    sure = [p for p in photographs if p.eye and p.result.side and not p.filing.eye_confirmed]
-    return (
-        all(p.camera not in inverts and _is_contradicted(p, inverts) for p in sure)
-        and {p.eye for p in sure if p.result.decision == "no-refer"} == set(EYES)
-        and all(p.result.decision in ("no-refer", "retake") for p in photographs)
+def may_be_inverted(photographs: Sequence[Photograph], cameras: Mapping[str, History]) -> bool:
+    """Both eyes look like the other, and nothing is known of the camera that would tell why."""
+    return _are_reversed_alike(photographs) and all(
+        ways_since(photograph, cameras) == {"open"} for photograph in _showing_a_side(photographs)
     )
 
 
@@ -392,10 +394,18 @@ def _only_a_clock_dates(sitting: Sitting, photographs: Sequence[Photograph]) -> 
     return not stated or not _day(sitting.identity.visit)
 
 
-def _is_contradicted(photograph: Photograph, inverts: Mapping[str, bool]) -> bool:
-    eye, side = photograph.eye, photograph.result.side
-    is_known = bool(eye and side) and not photograph.filing.eye_confirmed
-    return is_known and (side != eye) != inverts.get(photograph.camera, False)
+def _showing_a_side(photographs: Sequence[Photograph]) -> list[Photograph]:
+    return [p for p in photographs if p.eye and p.result.side and not p.filing.eye_confirmed]
+
+
+def _are_reversed_alike(photographs: Sequence[Photograph]) -> bool:
+    """Each eye looks like the other, and neither needs its side known."""
+    sure = _showing_a_side(photographs)
+    return (
+        all(p.result.side != p.eye for p in sure)
+        and {p.eye for p in sure if p.result.decision == "no-refer"} == set(EYES)
+        and all(p.result.decision in ("no-refer", "retake") for p in photographs)
+    )
 
 
 def _is_at_the_same_time(photograph: Photograph, stray: Neighbour) -> bool:

@@ -9,6 +9,7 @@ import msgspec
 
 from funduscope.grading.task import Task
 from funduscope.policy import doubts, pairs, sittings, tags
+from funduscope.policy.cameras import History
 from funduscope.policy.details import contradictions
 from funduscope.policy.facts import Expectation, Photograph
 from funduscope.policy.judgement import Particulars
@@ -32,7 +33,7 @@ class Facts:
     reviews: Sequence[AnyReview]
     """All whose subjects are these files or this id, oldest first."""
     likenesses: pairs.Likenesses
-    inverts: Mapping[str, bool]
+    cameras: Mapping[str, History]
     task: Task
     neighbours: Neighbours
     confirmations: Callable[[Collection[str]], Sequence[AnyReview]]
@@ -112,7 +113,7 @@ class _Work:
             sitting.undated,
             matches=tuple((a.id, b.id) for a, b in self.verdicts["same"] if {a.id, b.id} <= ids),
             originals={n: self.originals[n].id for n in sorted(ids) if self.originals[n].id != n},
-            sides_reversed=doubts.are_reversed_alike(photographs, facts.inverts),
+            sides_reversed=doubts.may_be_inverted(photographs, facts.cameras),
             shares_id=any(
                 other.files and "issuer" not in contradictions(person.identity, other.identity)
                 for other in namesakes
@@ -127,7 +128,7 @@ class _Work:
         self.tags += [(tag, p) for p in photographs for tag in tags.own_tags(p)]
         scene = doubts.Scene(
             sitting, person, namesakes, self.originals, self._one_eye,
-            self.unlike[person.scope], self.alike, facts.neighbours, facts.inverts,
+            self.unlike[person.scope], self.alike, facts.neighbours, facts.cameras,
         )  # fmt: skip
         if not (found := doubts.doubts_about(scene)):
             return visit

@@ -14,8 +14,9 @@ CREATE TABLE placements (
 );
 CREATE INDEX placements_by_person ON placements (person_key);
 CREATE INDEX placements_by_visit ON placements (visit);
-CREATE INDEX placements_by_side ON placements (camera, side_agrees) WHERE side_agrees IS NOT NULL;
-CREATE TABLE cameras (camera TEXT PRIMARY KEY, inverts INTEGER) WITHOUT ROWID;
+CREATE INDEX placements_by_side ON placements (camera, location, side_agrees)
+    WHERE side_agrees IS NOT NULL;
+CREATE TABLE cameras (camera TEXT PRIMARY KEY, history TEXT NOT NULL) WITHOUT ROWID;
 -- Only a digest of each tag is kept, as its text may name a person who is since forgotten.
 CREATE TABLE tags (
     digest INTEGER NOT NULL, role TEXT NOT NULL, person_key TEXT NOT NULL,

@@ -69,11 +69,11 @@ def _place_copies(database: Connection, digest: str, wanted: set[int], sided: se
 def _judge_camera(database: Connection, camera: str) -> set[str]:
     """Note whether it inverts its pictures. If that is news, return everyone it photographed."""
     where = "FROM placements WHERE camera = ? AND side_agrees IS NOT NULL"
-    ((total, agreeing),) = database.rows(f"SELECT count(*), total(side_agrees) {where}", camera)
-    inverts = cameras.inverts(total, int(agreeing))
-    if inverts == database.value("SELECT inverts FROM cameras WHERE camera = ?", camera):
+    sides = database.rows(f"SELECT location, side_agrees {where} ORDER BY location", camera)
+    history = encode(cameras.history_of((number, agrees) for number, agrees in sides))
+    if history == database.value("SELECT history FROM cameras WHERE camera = ?", camera):
         return set()
-    database.run("REPLACE INTO cameras VALUES (?, ?)", camera, inverts)
+    database.run("REPLACE INTO cameras VALUES (?, ?)", camera, history)
     return set(database.column(f"SELECT person_key {where}", camera))
 
 

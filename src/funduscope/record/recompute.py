@@ -1,11 +1,13 @@
 """Work out again whatever follows from the facts that the table `pending` lists."""
 
+import json
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
 from pathlib import Path
 
 from funduscope.grading.task import Task
 from funduscope.photos.dates import sure_date
+from funduscope.policy.cameras import History
 from funduscope.policy.facts import Photograph
 from funduscope.policy.pairs import pairs_to_compare
 from funduscope.policy.reviews import AnyReview
@@ -24,8 +26,8 @@ def recompute_some(database: Connection, task: Task, path_of: Callable[[Photogra
     taken = database.column("SELECT what FROM pending LIMIT ?", FACTS_AT_ONCE)
     waiting = {what for what in taken if isinstance(what, str)}
     waiting |= placing.place(database, [what for what in taken if isinstance(what, int)])
-    query = "SELECT camera, inverts FROM cameras WHERE inverts IS NOT NULL"
-    inverts = {camera: bool(does) for camera, does in database.rows(query)}
+    query = "SELECT camera, history FROM cameras"
+    cameras = {camera: json.loads(history) for camera, history in database.rows(query)}
     while waiting:
         people = {
             key: rows.photographs(database, "p.person_key = ?", key)
@@ -35,7 +37,7 @@ def recompute_some(database: Connection, task: Task, path_of: Callable[[Photogra
         likenesses = likenesses_of(database, pairs, path_of)
         for key, files in people.items():
             waiting.discard(key)
-            facts = _facts(database, key, files, likenesses, inverts, task)
+            facts = _facts(database, key, files, likenesses, cameras, task)
             visits, tagged = work_out(facts, is_nobody=key.startswith("#"))
             database.run("DELETE FROM visits WHERE person_key = ?", key)
             for visit in visits:
@@ -49,7 +51,7 @@ def _facts(
     key: str,
     files: Sequence[Photograph],
     likenesses: Known,
-    inverts: dict[str, bool],
+    cameras: dict[str, History],
     task: Task,
 ) -> Facts:
     def confirmations(doubts: Collection[str]) -> Sequence[AnyReview]:
@@ -64,7 +66,7 @@ def _facts(
         expected=[rows.decode_expectation(text) for text in database.column(query, key)],
         reviews=rows.reviews_about(database, subjects),
         likenesses=likenesses,
-        inverts=inverts,
+        cameras=cameras,
         task=task,
         neighbours=cache(partial(tags.neighbours, database, key)),
         confirmations=confirmations,
