@@ -82,7 +82,7 @@ class Clinic(RuleBasedStateMachine):
 
     @initialize(camera=st.sampled_from(["dicom", "clock", "names"]), ill=st.sampled_from(DISEASES))
     def open_clinic(self, camera, ill):
-        self.step, self.graded = 0, 0
+        self.step, self.graded, self.inbox = 0, 0, {}
         self.cleanup = ExitStack()
         self.folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
         self.out, self.world = self.folder / "out", World(self.folder / "in", camera)
@@ -212,7 +212,12 @@ class Clinic(RuleBasedStateMachine):
 
     # The commands.
 
+    def is_worth_grading(self):
+        """An unchanged inbox is graded again only as often as the reviewers act."""
+        return self.world.paths != self.inbox or self.listed or self.step % self.pace.review == 0
+
     @has_files
+    @precondition(is_worth_grading)
     @rule()
     def grade(self):
         world, manifest = self.world, None
@@ -225,6 +230,7 @@ class Clinic(RuleBasedStateMachine):
         grade_into(self.out, world, [world.inbox], files, manifest, report=False)
         self.is_refiled = bool(manifest) or self.is_renamed
         self.listed, self.is_renamed, self.graded = {}, False, len(world.files)
+        self.inbox = dict(world.paths)
         if not self.record:
             self.record = self.cleanup.enter_context(Record(self.out))
             self.readers = {name: reader_of(self, name) for name in ("ann", "bo")}

@@ -58,7 +58,7 @@ def _grade_figures(
     figures = {"photographs": len(items), **measured(np.ones(len(items), bool))}
     # Each source counts once, so that a large one cannot hide a failure on a small one.
     wanted = ("kappa" if task.ordered else "accuracy", "auc")
-    parts = [measured.get(name, np.nan) for measured in by_source.values() for name in wanted]
+    parts = [own.get(name, np.nan) for own in by_source.values() for name in wanted]
     defined = [part for part in parts if not np.isnan(part)]
     figures["score"] = float(np.mean(defined)) if defined else figures["accuracy"]
     if len(by_source) > 1:
