@@ -114,6 +114,14 @@ def test_a_soft_photograph_is_not_called_good(room):
     assert room.shown() == ("1", "good", "doubtful", "review")
 
 
+def test_a_doubt_of_the_filing_is_shown_while_the_person_is_there(room):
+    room.take("healthy", "1_OD.jpg")
+    room.take("healthy", "1_OS.jpg", eye_of="ann")
+    room.take("healthy", "1_OS_2.jpg", eye_of="bob")
+    assert room.shown() == ("1", "good", "doubtful", "review")
+    assert "different eyes" in room.now()["person"]["eyes"][1]["advice"]
+
+
 def test_a_file_that_stalls_is_unreadable_until_its_rest_comes(room):
     room.take("healthy", "1_OD.jpg", "1_OS.jpg")
     content = content_of("healthy")

@@ -76,9 +76,8 @@ def _eye(view: VisitView, eye: EyeView) -> dict[str, str]:
     if not eye.read or Problem.FILE_MISSING in outcome.problems:
         return {"state": "missing", "advice": ""}
     latest, reading = eye.read[-1]
-    mistakes = [
-        d.problem for d in view.doubts if latest.id in d.photographs and d.problem in MISTAKES
-    ]
+    of_filing = sorted({doubt.problem for doubt in view.doubts if latest.id in doubt.photographs})
+    mistakes = [problem for problem in of_filing if problem in MISTAKES]
     faults = [
         *with_effect(reading.problems, Effect.UNREAD, Effect.UNSEEN, Effect.UNFIT, Effect.FAULT),
         *NO_MACULA.intersection(reading.problems),
@@ -93,7 +92,7 @@ def _eye(view: VisitView, eye: EyeView) -> dict[str, str]:
         return {"state": "again", "advice": Problem.RETAKE_ASKED.words}
     if outcome.needs_retake:  # Such as for an earlier file that was unreadable.
         return {"state": "doubtful", "advice": problems.describe(outcome.problems)}
-    if doubts := with_effect(reading.problems, Effect.BORDERLINE, Effect.UNFAMILIAR):
+    if doubts := [*of_filing, *with_effect(reading.problems, Effect.BORDERLINE, Effect.UNFAMILIAR)]:
         return {"state": "doubtful", "advice": problems.describe(doubts)}
     return {"state": "good", "advice": f"{len(eye.read)} taken"}
 
