@@ -126,6 +126,16 @@ def test_one_photograph_cannot_be_two_eyes_or_two_people(site):
     assert site.table("images")[0]["problems"] == "filed-twice"
 
 
+def test_one_persons_retake_does_not_end_anothers_doubt(site):
+    site.put("healthy", *PAIR)
+    site.put("blurred", "7_OD_2.jpg")
+    site.grade()
+    os.rename("in/7_OD_2.jpg", "in/8_OD_2.jpg")
+    assert site.grade() == [("7", "review"), ("8", "retake")]
+    site.put("healthy", "8_OD_3.jpg", "8_OS.jpg", days_ago=-0.01)
+    assert site.grade() == [("7", "review"), ("8", "no-refer")]
+
+
 def test_swapped_eyes_are_noticed_but_a_camera_that_inverts_sends_nobody_back(site):
     def visit(person, right, left):
         site.put("healthy", f"{person}_OD.jpg", side=right)

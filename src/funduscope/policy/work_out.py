@@ -161,13 +161,13 @@ def _reviews_of(
 
 
 def _as_strays(visit: Visit) -> Tagged:
+    """A retake of this person does not make up for a photograph that may be of another."""
     if visit.judgement.is_ruled and visit.outcome.decision == "no-refer":
         return []
     return [
         (tag, photograph)
         for photograph, reading in zip(visit.photographs, visit.judgement.readings, strict=True)
         if (is_grave := reading.decision in ALARMS or reading.is_unseen) or reading.has_failed
-        if not reading.is_made_up_for
         for tag in tags.stray_tags(photograph, is_grave)
     ]
 
