@@ -136,6 +136,14 @@ def test_one_persons_retake_does_not_end_anothers_doubt(site):
     assert site.grade() == [("7", "review"), ("8", "no-refer")]
 
 
+def test_a_copy_whose_name_sorts_first_does_not_make_an_old_photograph_new(site):
+    content = content_of("healthy")
+    site.write("in/7_OS.jpg", content, days_ago=365)
+    site.write("in/7_OS (2).jpg", content)
+    site.put("healthy", "7_OD.jpg")
+    assert site.grade() == [("7", "retake")] * 2
+
+
 def test_swapped_eyes_are_noticed_but_a_camera_that_inverts_sends_nobody_back(site):
     def visit(person, right, left):
         site.put("healthy", f"{person}_OD.jpg", side=right)

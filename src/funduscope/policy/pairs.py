@@ -88,10 +88,13 @@ def judged_pairs(files: Sequence[Photograph], known: Likenesses) -> dict[Verdict
 
 
 def originals_of(files: Sequence[Photograph]) -> dict[int, Photograph]:
-    """By id, the first to arrive of the files that hold one exposure, however it was saved."""
+    """By id, the first of the files that hold one exposure, however it was saved.
+
+    Files that arrive together come in the order of their names, so there the oldest is the first.
+    """
     originals: dict[int, Photograph] = {}
     firsts: dict[object, list[Photograph]] = {}
-    for photograph in files:
+    for photograph in sorted(files, key=lambda file: (file.first_seen[:10], file.written, file.id)):
         alike = firsts.setdefault(photograph.look, [])
         original = next((first for first in alike if _are_copies(first, photograph)), None)
         if original is None:
