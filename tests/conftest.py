@@ -34,8 +34,9 @@ def clinic(tmp_path):
     """Person 1 is healthy, 2 has a diseased left eye, and 3 has only one photograph."""
     folder = tmp_path / "clinic"
     folder.mkdir()
-    for number, name in enumerate(("1_left", "1_right", "2_right", "3_left")):
-        eye = healthy_eye(number / 2)
+    # Unturned, a healthy eye would be the diseased one's picture, filed twice.
+    for name, turn in {"1_left": -0.5, "1_right": 0.5, "2_right": 1, "3_left": 1.5}.items():
+        eye = healthy_eye(turn)
         (ImageOps.mirror(eye) if "right" in name else eye).save(folder / f"{name}.jpg", quality=95)
     diseased_eye().save(folder / "2_left.jpg", quality=95)
     return folder

@@ -45,7 +45,7 @@ def desk(tmp_path, monkeypatch):
     """A folder with the files that the examples name."""
     (tmp_path / "photographs").mkdir()
     healthy_eye().save(tmp_path / "eye.png")
-    healthy_eye().save(tmp_path / "photographs/1_left.jpg", quality=95)
+    healthy_eye(0.5).save(tmp_path / "photographs/1_left.jpg", quality=95)
     diseased_eye().save(tmp_path / "photographs/2_left.jpg", quality=95)
     monkeypatch.chdir(tmp_path)
     return tmp_path

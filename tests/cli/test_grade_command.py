@@ -77,7 +77,7 @@ def test_no_photograph_at_all_is_an_error(tmp_path, capsys):
 
 def test_a_manifest_names_people_and_its_text_stays_text(clinic, tmp_path, capsys):
     manifest, out = tmp_path / "who.csv", tmp_path / "out"
-    manifest.write_text("Clinic list\n\nFile;Person;Eye\n1_LEFT;=A1;OS\n2_right.jpg;=A1;od\n")
+    manifest.write_text("Clinic list\n\nFile;Person;Eye\n1_LEFT;=A1;OS\n1_right.jpg;=A1;od\n")
     run("grade", clinic, "--out", out, "--manifest", manifest, "--no-report")
     run("grade", clinic, "--out", out, "--no-report")
     assert decisions(out)["'=A1"] == "no-refer"
@@ -89,7 +89,7 @@ def test_a_second_run_grades_only_what_is_new_and_keeps_what_it_replaces(clinic,
     out = tmp_path / "out"
     run("grade", clinic, "--out", out, "--no-report")
     before = (clinic / "1_left.jpg").stat()
-    diseased_eye().save(clinic / "1_left.jpg")
+    diseased_eye().rotate(20).save(clinic / "1_left.jpg")
     os.utime(clinic / "1_left.jpg", ns=(before.st_atime_ns, before.st_mtime_ns))
     healthy_eye(0.7).transpose(0).save(clinic / "3_right.jpg", quality=95)
     (clinic / "2_left.jpg").touch()
@@ -98,8 +98,9 @@ def test_a_second_run_grades_only_what_is_new_and_keeps_what_it_replaces(clinic,
     run("grade", clinic, "--out", out)
     assert len(graded) == 2
     assert decisions(out) == {"1": "refer", "2": "refer", "3": "no-refer"}
-    earlier = {name: row["retired"] for name, row in by_name(out / "earlier.csv").items()}
-    assert earlier == {"1_left.jpg": "file changed"}
+    replaced = [row for row in table(out / "images.csv") if row["file"].endswith("1_left.jpg")]
+    assert sorted((row["decision"], row["file_gone"]) for row in replaced)[-1] == ("refer", "")
+    assert len(replaced) == 2
     assert by_name(out / "images.csv")["2_right.jpg"]["file_gone"] == "yes"
     assert len(list(out.glob("pictures/*/*.disease.png"))) == 6
 

@@ -16,6 +16,7 @@ from commands import table
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
+    RULE_MARKER,
     RuleBasedStateMachine,
     initialize,
     invariant,
@@ -456,7 +457,17 @@ class Clinic(RuleBasedStateMachine):
             raise RollBack
 
 
-def simulate(seed, runs, steps, checks_outputs=True, pace=BUSY):
+def clinic_with_only(*names):
+    """One that draws its steps from these rules alone, and so soon meets what they lead to."""
+
+    def as_plain_method(function):
+        return lambda *given, **named: function(*given, **named)
+
+    rules = {name: f for name, f in vars(Clinic).items() if hasattr(f, RULE_MARKER)}
+    return type("Clinic", (Clinic,), {n: as_plain_method(rules[n]) for n in {*rules} - {*names}})
+
+
+def simulate(seed, runs, steps, checks_outputs=True, pace=BUSY, clinic=Clinic):
     """A failure prints the steps that led to it. They are not shrunk, which would take hours."""
     Clinic.checks_outputs, Clinic.pace = checks_outputs, pace
     chosen = settings(
@@ -464,4 +475,4 @@ def simulate(seed, runs, steps, checks_outputs=True, pace=BUSY):
         derandomize=False, phases=[Phase.generate], report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )  # fmt: skip
-    run_state_machine_as_test(hypothesis.seed(seed)(lambda: Clinic()), settings=chosen)
+    run_state_machine_as_test(hypothesis.seed(seed)(lambda: clinic()), settings=chosen)
