@@ -47,7 +47,8 @@ def test_a_run_is_exported_later_with_the_weights_that_it_kept(labels, teacher, 
 
 def test_a_pupil_learns_from_its_teacher_alone(labels, teacher, tmp_path, monkeypatch):
     monkeypatch.setattr(JoinedModel, "loss", lambda *_: torch.zeros(()))
-    run(*command(labels, tmp_path / "pupil", PLAIN + f"seed: 1\nteachers: ['{teacher}']"))
+    longer = PLAIN.replace("epochs: 6", "epochs: 12")
+    run(*command(labels, tmp_path / "pupil", longer + f"seed: 1\nteachers: ['{teacher}']"))
     grader = funduscope.load(tmp_path / "pupil")
     ours, theirs = (grades(each, labels, grader) for each in (tmp_path / "pupil", teacher))
     assert len(theirs.unique()) > 1

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from funduscope.evaluation.answers import Answer
 from funduscope.grading.result import Decision
-from funduscope.policy.facts import EYES
+from funduscope.policy.doubts import showing_the_other_eye
+from funduscope.policy.facts import EYES, Eye, Filing, Identity, Photograph
 from funduscope.policy.outcome import decide
 from funduscope.policy.readings import by_model, gravest
 
@@ -35,4 +36,16 @@ def visit_decision(answers: Sequence[Answer]) -> Decision:
     eyes = decide(readings).eyes
     decisions = [eyes[reading.eye].decision for reading in readings]
     decisions += [answer.result.decision for answer in answers if answer.item.eye not in EYES]
-    return gravest(decisions) or "retake"
+    decision = gravest(decisions) or "retake"
+    photographs = [
+        _as_filed(answer, eye) for answer in answers for eye in EYES if answer.item.eye == eye
+    ]
+    is_in_doubt = bool(showing_the_other_eye(photographs, cameras={}))
+    return "review" if is_in_doubt and decision != "refer" else decision
+
+
+def _as_filed(answer: Answer, eye: Eye) -> Photograph:
+    return Photograph(
+        id=0, path=answer.item.file, digest="", written=0, first_seen="", gone=None, retired="",
+        filing=Filing(Identity(eye=eye)), header=None, result=answer.result, model="", graded_at="",
+    )  # fmt: skip

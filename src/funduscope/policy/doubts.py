@@ -242,16 +242,24 @@ def filed_twice(scene: Scene) -> Iterator[Doubt]:
 
 
 def side_conflict(scene: Scene) -> Iterator[Doubt]:
-    are_both_reversed = _are_reversed_alike(scene.photographs)
-    for photograph in _showing_a_side(scene.photographs):
-        ways = ways_since(photograph, scene.cameras)
+    for photograph in showing_the_other_eye(scene.photographs, scene.cameras):
+        words = f"a photograph of the {photograph.eye} eye looks like the other eye"
+        yield _doubt(Problem.SIDE_CONFLICT, words, [photograph])
+
+
+def showing_the_other_eye(
+    photographs: Sequence[Photograph], cameras: Mapping[str, History]
+) -> list[Photograph]:
+    """Of one visit's photographs, allowing for a camera that inverts them."""
+    are_both_reversed = _are_reversed_alike(photographs)
+
+    def is_contradicted(photograph: Photograph) -> bool:
+        ways = ways_since(photograph, cameras)
         if photograph.result.side == photograph.eye:
-            is_contradicted = "inverted" in ways
-        else:
-            is_contradicted = "upright" in ways or ("open" in ways and not are_both_reversed)
-        if is_contradicted:
-            words = f"a photograph of the {photograph.eye} eye looks like the other eye"
-            yield _doubt(Problem.SIDE_CONFLICT, words, [photograph])
+            return "inverted" in ways
+        return "upright" in ways or ("open" in ways and not are_both_reversed)
+
+    return list(filter(is_contradicted, _showing_a_side(photographs)))
 
 
 def may_be_inverted(photographs: Sequence[Photograph], cameras: Mapping[str, History]) -> bool:
