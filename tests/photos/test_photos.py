@@ -227,6 +227,14 @@ def test_several_eyes_in_one_picture_are_refused(size, paper, places):
     assert refusal.value.problem == "several-eyes"
 
 
+@pytest.mark.parametrize("light", [0.08, 0.3])
+def test_an_inset_is_refused_however_dark_it_is(light):
+    sheet = ImageOps.expand(healthy_eye().reduce(4), (0, 0, 120, 0))
+    sheet.paste(healthy_eye().resize((60, 60)).point(lambda level: level * light), (290, 5))
+    with pytest.raises(PhotoError, match="more than one fundus"):
+        prepare(from_image(sheet), 256)
+
+
 @pytest.mark.parametrize(
     ("box", "colour"),
     [

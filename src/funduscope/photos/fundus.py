@@ -59,13 +59,39 @@ def find_fundus(pixels: np.ndarray) -> Fundus:
     largest = max(contours, key=cv2.contourArea)
     hull = cv2.convexHull(largest)[:, 0]
     is_one_piece = len(contours) == 1 and _is_solid(largest, 0.98)
-    if _is_double_width(lit) or (not is_one_piece and _holds_several(coarse, lit)):
+    if (
+        _is_double_width(lit)
+        or _has_disc_beside(coarse, brightness, hull, disc)
+        or (not is_one_piece and _holds_several(coarse, lit))
+    ):
         raise UnusablePhoto(
             "the picture holds more than one fundus: save each in a file of its own", "several-eyes"
         )
     scale = np.array([width / coarse.shape[1], height / coarse.shape[0]])
     outline = ((hull + 0.5) * scale).astype(np.float32)
     return Fundus(outline, _exact_box(pixels, outline, 2 * step, level, paper))
+
+
+def _has_disc_beside(
+    pixels: np.ndarray, brightness: np.ndarray, hull: np.ndarray, brush: np.ndarray
+) -> bool:
+    """Whether a round, reddish patch lies clear of the main field, however much darker it is."""
+    field = cv2.fillConvexPoly(np.zeros_like(brightness), hull, 1)
+    outside = brightness[field == 0]
+    if not outside.size:
+        return False
+    background = np.partition(outside, outside.size // 4)[outside.size // 4]
+    faint = (brightness > int(background) + 2 * NOISE_LEVEL).view(np.uint8)
+    patches, _ = cv2.findContours(
+        cv2.morphologyEx(faint, cv2.MORPH_OPEN, brush), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    for patch in patches if len(patches) > 1 else ():
+        inside = cv2.drawContours(np.zeros_like(field), [patch], 0, 1, cv2.FILLED) > 0
+        red, _, blue = pixels[inside].mean(0)
+        is_round = inside.sum() > 0.75 * np.pi * _radius(inside) ** 2
+        if is_round and red > 1.1 * blue and not field[inside].any():
+            return True
+    return False
 
 
 def _holds_several(pixels: np.ndarray, lit: np.ndarray) -> bool:
