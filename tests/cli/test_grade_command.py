@@ -98,10 +98,9 @@ def test_a_second_run_grades_only_what_is_new_and_keeps_what_it_replaces(clinic,
     run("grade", clinic, "--out", out)
     assert len(graded) == 2
     assert decisions(out) == {"1": "refer", "2": "refer", "3": "no-refer"}
-    replaced = [row for row in table(out / "images.csv") if row["file"].endswith("1_left.jpg")]
-    assert sorted((row["decision"], row["file_gone"]) for row in replaced)[-1] == ("refer", "")
-    assert len(replaced) == 2
-    assert by_name(out / "images.csv")["2_right.jpg"]["file_gone"] == "yes"
+    rows = table(out / "images.csv")
+    gone = {os.path.basename(row["file"]): row["decision"] for row in rows if row["file_gone"]}
+    assert (len(rows), gone) == (7, {"1_left.jpg": "no-refer", "2_right.jpg": "no-refer"})
     assert len(list(out.glob("pictures/*/*.disease.png"))) == 6
 
 
