@@ -101,7 +101,7 @@ def test_a_second_run_grades_only_what_is_new_and_keeps_what_it_replaces(clinic,
     rows = table(out / "images.csv")
     gone = {os.path.basename(row["file"]): row["decision"] for row in rows if row["file_gone"]}
     assert (len(rows), gone) == (7, {"1_left.jpg": "no-refer", "2_right.jpg": "no-refer"})
-    assert len(list(out.glob("pictures/*/*.disease.png"))) == 6
+    assert len(list(out.glob("pictures/*/*.disease.png"))) == 7
 
 
 def test_earlier_results_are_never_overwritten_unasked(clinic, tmp_path, capsys):
