@@ -344,3 +344,9 @@ def test_side_conflict(right, left, kind, way, expected):
 )
 def test_stray_file(stray, expected):
     assert doubts(photo("7_OD.jpg"), stray)[0] == expected
+
+
+def test_two_scopes_are_compared_though_a_third_came_between_them():
+    files = [photograph(number, **photo(f"{number}/7_OD.jpg")) for number in (1, 2, 3)]
+    compared = {(first.id, second.id) for first, second in pairs.pairs_to_compare(files)}
+    assert compared == {(1, 2), (1, 3), (2, 3)}

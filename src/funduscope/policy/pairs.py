@@ -17,7 +17,8 @@ Member = TypeVar("Member", bound=Hashable)
 SURELY_SAME, SURELY_DIFFERENT = Likeness(12, 0.3), Likeness(10, 0.13)
 # In bits of the fingerprint. Saving again changes fewer; a new exposure nearly always more.
 COPY_DISTANCE = 60
-# Each photograph is compared with so many earlier ones of its scope, and with the latest of all.
+# Each photograph is compared with so many earlier ones of its scope, and with the latest of each
+# of so many scopes. A reviewer may part the very latest from the rest.
 COMPARED = 3
 
 
@@ -56,13 +57,15 @@ def pairs_to_compare(files: Sequence[Photograph]) -> Iterator[Pair]:
         for photograph in files:
             if photograph.eye != eye or not photograph.counts or not photograph.has_picture:
                 continue
-            own = sharp[photograph.identity.scope]
+            scope = photograph.identity.scope
+            own = sharp[scope]
             if _is_sharp(photograph):
                 earlier = [*own[-COMPARED:], *latest, *unsharp[-COMPARED:]]
                 own.append(photograph)
-                latest, unsharp = [photograph], []
+                latest = [other for other in latest if other.identity.scope != scope]
+                latest, unsharp = [*latest, photograph][-COMPARED:], []
             else:
-                earlier = own[-1:] or latest
+                earlier = own[-1:] or latest[-1:]
                 unsharp.append(photograph)
             others = {other.id: other for other in earlier if other.digest != photograph.digest}
             yield from ((other, photograph) for other in others.values())
